@@ -1,0 +1,154 @@
+package attest
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"example.com/policyd/bundle"
+)
+
+// Releases looks up what admins have signed. Both methods return nil for what is unknown.
+type Releases interface {
+	Manifest(version int64) *bundle.Manifest
+	Index(digest bundle.Digest) *bundle.Index
+}
+
+// Observation is what a report shows whatever the time, and all that [Judge] needs of it.
+type Observation struct {
+	Release  int64         `json:"release"`
+	Policy   int64         `json:"policy,omitempty"`
+	Bundle   bundle.Digest `json:"bundle,omitempty"`
+	Failure  *Failure      `json:"failure,omitempty"`
+	Drift    string        `json:"drift,omitempty"`    // how what was read back differs from what was signed
+	Conflict string        `json:"conflict,omitempty"` // what holds or outranks our settings
+}
+
+// Examiner compares reports with signed releases. It is safe for concurrent use.
+type Examiner struct {
+	Releases Releases
+
+	mu       sync.Mutex
+	expected map[installation]expectation
+}
+
+// installation is all that decides a device's digests. A fleet has few distinct ones.
+type installation struct {
+	bundle bundle.Digest
+	system bundle.OS
+	paths  bundle.Paths
+}
+
+// expectation holds the digests that an installation must have; "" for a part that it lacks.
+type expectation struct {
+	hooks, settings, settingsValues, files bundle.Digest
+	guard                                  bool
+}
+
+const maxExpectations = 4096
+
+// Examine recomputes from the signed release what the enrolled device should hold, and compares.
+func (e *Examiner) Examine(device bundle.Device, status *Status) Observation {
+	seen := Observation{Release: status.Release, Policy: status.Policy, Bundle: status.Bundle, Failure: status.Failure}
+	if status.Bundle == "" {
+		return seen
+	}
+	if conflicts := status.Findings.Conflicts; len(conflicts) > 0 {
+		seen.Conflict = conflicts[0].Path + ": " + conflicts[0].Note
+	}
+	seen.Drift = e.drift(device, status)
+	return seen
+}
+
+func (e *Examiner) drift(device bundle.Device, status *Status) string {
+	if status.Group != device.Group {
+		return fmt.Sprintf("says that it joined group %q, but was enrolled in %q", status.Group, device.Group)
+	}
+	if !e.signedFor(device, status) {
+		return fmt.Sprintf("runs bundle %s, which release %d does not give it", status.Bundle.Short(), status.Policy)
+	}
+	want, known := e.expect(installation{status.Bundle, status.Facts.OS, status.Findings.Paths})
+	if !known {
+		return fmt.Sprintf("bundle %s has no known policy for %s", status.Bundle.Short(), status.Facts.OS)
+	}
+	for _, kind := range []Kind{Hooks, Files, Guard, Settings} {
+		if difference := want.compare(kind, &status.Findings); difference != "" {
+			return difference
+		}
+	}
+	return ""
+}
+
+func (e *Examiner) signedFor(device bundle.Device, status *Status) bool {
+	for _, version := range []int64{status.Policy, status.Release} {
+		m := e.Releases.Manifest(version)
+		if m == nil {
+			continue
+		}
+		for _, policy := range m.Policies() {
+			if slices.ContainsFunc(policy.TimelineOf(device), func(s bundle.Span) bool { return s.Bundle == status.Bundle }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (want expectation) compare(kind Kind, found *Findings) string {
+	digest := map[Kind]bundle.Digest{Hooks: want.hooks, Settings: want.settings, Files: want.files}[kind]
+	needed := digest != "" || kind == Guard && want.guard
+	present := false
+	for _, item := range found.Items {
+		if item.Kind != kind {
+			continue
+		}
+		if kind == Settings && item.Registry {
+			digest = want.settingsValues
+		}
+		switch {
+		case present:
+			return fmt.Sprintf("%s: a second copy of the %s", item.Path, kind)
+		case len(item.Faults) > 0:
+			return item.Path + ": " + item.Faults[0]
+		case kind != Guard && item.SHA256 != digest: // the guard ships with the agent, not the release
+			return item.Path + ": differs from the release"
+		}
+		present = true
+	}
+	if needed && !present && (kind != Settings || len(found.Conflicts) == 0) {
+		return fmt.Sprintf("%s: not installed", kind)
+	}
+	return ""
+}
+
+func (e *Examiner) expect(at installation) (expectation, bool) {
+	e.mu.Lock()
+	want, ok := e.expected[at]
+	e.mu.Unlock()
+	if ok {
+		return want, true
+	}
+	index := e.Releases.Index(at.bundle)
+	if index == nil || !slices.Contains(bundle.Systems(), at.system) {
+		return want, false
+	}
+	rendered := index.Render(at.system, at.paths)
+	want.guard = index.GuardLevel > 0
+	if len(rendered.Hooks) > 0 {
+		want.hooks = bundle.Sum(rendered.Hooks)
+	}
+	if len(rendered.Settings) > 0 {
+		want.settings, want.settingsValues = bundle.Sum(rendered.Settings), bundle.ValuesDigest(rendered.SettingsValues)
+	}
+	if len(index.Files) > 0 {
+		want.files = bundle.TreeDigest(index.Files)
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.expected == nil || len(e.expected) >= maxExpectations {
+		e.expected = map[installation]expectation{}
+	}
+	e.expected[at] = want
+	return want, true
+}

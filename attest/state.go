@@ -1,0 +1,116 @@
+package attest
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/policyd/bundle"
+)
+
+// State is a device's standing. The first that fits, in the order of [States], wins.
+type State string
+
+// The table of states.
+const (
+	Unenrolled State = "unenrolled" // in the company's device list, never joined
+	Silent     State = "silent"     // not heard from for too long
+	Failed     State = "failed"     // could not install what it should run
+	Drifted    State = "drifted"    // what was read back differs from the release
+	Conflict   State = "conflict"   // another source holds or outranks our settings
+	Pending    State = "pending"    // runs an older release, or none yet
+	Excepted   State = "excepted"   // matches its release, under a signed exception
+	Compliant  State = "compliant"  // matches a bundle that the release allows it
+)
+
+// States lists every state in order of precedence.
+func States() []State {
+	return []State{Unenrolled, Silent, Failed, Drifted, Conflict, Pending, Excepted, Compliant}
+}
+
+// Good reports whether a device in this state runs what was signed for it.
+func (s State) Good() bool { return s == Compliant || s == Excepted }
+
+// Thresholds are the company's choices in judging.
+type Thresholds struct {
+	SilentAfter time.Duration `json:"silentAfter"`
+	Grace       time.Duration `json:"grace"` // how long a device may be pending before it is overdue
+}
+
+// DefaultThresholds allow for a week's holiday, and a day to pick up a release.
+func DefaultThresholds() Thresholds {
+	return Thresholds{SilentAfter: 7 * 24 * time.Hour, Grace: 24 * time.Hour}
+}
+
+// Case is what is known of one device at one time.
+type Case struct {
+	Device *bundle.Device   // from its receipt; nil if it never joined
+	Heard  time.Time        // when it joined or last attested
+	Seen   *Observation     // of its latest report; nil if it has sent none
+	Latest *bundle.Manifest // the release in force; nil before the first
+	Now    time.Time
+}
+
+// Verdict is a state and its reason.
+type Verdict struct {
+	State      State    `json:"state"`
+	Cause      string   `json:"cause,omitempty"`
+	Overdue    bool     `json:"overdue,omitempty"`
+	Exceptions []string `json:"exceptions,omitempty"`
+}
+
+// Judge applies the table of states.
+func Judge(c Case, limits Thresholds) Verdict {
+	switch {
+	case c.Device == nil:
+		return Verdict{State: Unenrolled, Cause: "in the device list, but never joined"}
+	case c.Now.Sub(c.Heard) > limits.SilentAfter:
+		return Verdict{State: Silent, Cause: "last heard " + c.Heard.UTC().Format(time.DateOnly)}
+	case c.Seen == nil || c.Latest == nil:
+		return Verdict{State: Pending, Cause: "has not reported yet", Overdue: c.Now.Sub(c.Heard) > limits.Grace}
+	case c.Seen.Failure != nil:
+		return Verdict{State: Failed, Cause: c.Seen.Failure.Cause}
+	case c.Seen.Drift != "":
+		return Verdict{State: Drifted, Cause: c.Seen.Drift}
+	case c.Seen.Conflict != "":
+		return Verdict{State: Conflict, Cause: c.Seen.Conflict}
+	}
+	selection, err := bundle.Select(c.Latest, *c.Device, c.Now)
+	if err != nil {
+		return Verdict{State: Failed, Cause: err.Error()}
+	}
+
+	allowed, due := []*bundle.Choice{selection.Next, selection.Current}, c.Latest.Created
+	if selection.Settled && selection.Next != nil {
+		allowed, due = allowed[:1], c.Latest.Rollout.Settles
+	}
+	for _, choice := range allowed {
+		switch {
+		case choice == nil || choice.Bundle != c.Seen.Bundle:
+		case len(choice.Exceptions) > 0:
+			return Verdict{State: Excepted, Exceptions: choice.Exceptions}
+		default:
+			return Verdict{State: Compliant}
+		}
+	}
+
+	cause := fmt.Sprintf("runs release %d", c.Seen.Policy)
+	if c.Seen.Bundle == "" {
+		cause = "has no policy yet"
+	}
+	if ended := exceptionEnd(c); !ended.IsZero() {
+		cause, due = "still runs an exception that has ended", ended
+	}
+	return Verdict{State: Pending, Cause: cause, Overdue: c.Now.Sub(due) > limits.Grace}
+}
+
+// exceptionEnd returns when the device's bundle stopped applying, if it is one of the release's past spans.
+func exceptionEnd(c Case) (ended time.Time) {
+	for _, policy := range c.Latest.Policies() {
+		for _, span := range policy.TimelineOf(*c.Device) {
+			if span.Bundle == c.Seen.Bundle && !span.Until.IsZero() && !c.Now.Before(span.Until) {
+				ended = span.Until
+			}
+		}
+	}
+	return ended
+}

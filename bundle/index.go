@@ -1,0 +1,99 @@
+// Package bundle defines what an admin signs and a device runs.
+//
+// A [Bundle] is one compiled policy: per OS a finished hook document and a
+// settings document, plus the files they use. It names no destination. A
+// [Manifest] is one release, and [Select] says which of its bundles a device
+// may run. The agent, the server and the offline verifier share these
+// functions, which do no I/O.
+package bundle
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+)
+
+// Format is the version of the bundle and manifest formats.
+const Format = 1
+
+// Limits of a bundle.
+const (
+	MaxFiles     = 10_000
+	MaxSize      = 256 << 20
+	MaxIndexSize = 32 << 20
+)
+
+// OS is a target system, spelled as GOOS.
+type OS string
+
+// The systems that a bundle covers.
+const (
+	Linux   OS = "linux"
+	MacOS   OS = "darwin"
+	Windows OS = "windows"
+)
+
+// Systems lists every target, in the order used for output.
+func Systems() []OS { return []OS{Linux, MacOS, Windows} }
+
+// Index is all of a bundle but the content of its files.
+type Index struct {
+	Format  int           `json:"format"`
+	Targets map[OS]Target `json:"targets"`
+	Files   []File        `json:"files,omitempty"` // sorted by path
+	// Takeover lets the device replace a settings file that is not ours, after a backup.
+	Takeover bool `json:"takeover,omitempty"`
+	// GuardLevel is the lowest level of policy-guard that understands the hooks; 0 if they never call it.
+	GuardLevel int `json:"guardLevel,omitempty"`
+
+	Digest Digest `json:"-"` // of the encoded bundle
+}
+
+// Target is the policy for one OS. Its strings may hold the placeholders of [Paths].
+type Target struct {
+	Hooks    string `json:"hooks,omitempty"`    // a whole hook document; empty for none
+	Settings string `json:"settings,omitempty"` // a whole managed-settings.json; empty for none
+	// SettingsValues is Settings as Windows registry values, by dotted name.
+	SettingsValues map[string]string `json:"settingsValues,omitempty"`
+	// Requires lists what must be able to run before the hooks are activated: names on Path, or absolute paths.
+	Requires []string `json:"requires,omitempty"`
+	// Path lists folders to search for programs, ahead of the system's usual ones.
+	Path  []string    `json:"path,omitempty"`
+	Smoke []SmokeTest `json:"smoke,omitempty"`
+}
+
+// SmokeTest is a tool call that a device puts to the hooks before it activates them.
+type SmokeTest struct {
+	Name  string      `json:"name"`
+	Hooks []SmokeHook `json:"hooks"`          // those that match the call, in Copilot's order
+	Want  string      `json:"want,omitempty"` // the verdict; if empty, any will do but no hook may fail
+}
+
+// SmokeHook is one hook, resolved to a process.
+type SmokeHook struct {
+	Name       string            `json:"name"`
+	Event      string            `json:"event"` // as the hook file spells it
+	Argv       []string          `json:"argv"`
+	Env        map[string]string `json:"env,omitempty"`
+	Dir        string            `json:"dir,omitempty"`
+	Stdin      string            `json:"stdin"`
+	TimeoutSec float64           `json:"timeoutSec"`
+}
+
+// File is a script, plugin file or other data, placed under the policy folder.
+type File struct {
+	Path       string `json:"path"` // relative, with slashes
+	Size       int64  `json:"size"`
+	SHA256     Digest `json:"sha256"`
+	Executable bool   `json:"executable,omitempty"`
+}
+
+// TreeDigest identifies a sorted list of files by path and content.
+// A device computes it over what it reads back, and a verifier over the index.
+func TreeDigest(files []File) Digest {
+	hash := sha256.New()
+	for _, f := range files {
+		fmt.Fprintf(hash, "%s  %s\n", f.SHA256, f.Path) // the lines of sha256sum
+	}
+	return Digest(hex.EncodeToString(hash.Sum(nil)))
+}

@@ -1,0 +1,183 @@
+package bundle
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// AgentLevel rises whenever a release may ask something of policyd that older ones would ignore.
+const AgentLevel = 1
+
+// MaxManifestSize bounds an encoded manifest: room for an assignment for each of 250,000 devices.
+const MaxManifestSize = 16 << 20
+
+// DefaultGroup runs the base policy.
+const DefaultGroup = "default"
+
+// Manifest is one release: who may run which bundle, and when.
+type Manifest struct {
+	Format   int       `json:"format"`
+	Version  int64     `json:"version"`
+	Created  time.Time `json:"created"`
+	MinAgent int       `json:"minAgent"` // the lowest AgentLevel that can run it
+
+	Message   string `json:"message,omitempty"`
+	GitCommit string `json:"gitCommit,omitempty"`
+
+	Current Policy   `json:"current"`
+	Rollout *Rollout `json:"rollout,omitempty"`
+
+	// Revoked devices are refused by every server, even one restored from an old backup.
+	Revoked []DeviceID `json:"revoked,omitempty"`
+	// Server, if set, is the address that devices should move to.
+	Server string `json:"server,omitempty"`
+}
+
+// Policy is one compiled policy folder.
+type Policy struct {
+	Version     int64               `json:"version"` // the release that published this content
+	Groups      map[string]Group    `json:"groups"`
+	Assignments map[DeviceID]string `json:"assignments,omitempty"` // wins over the group a device joined
+	Exceptions  []Exception         `json:"exceptions,omitempty"`
+}
+
+// Group says what a group's devices run.
+type Group struct {
+	Timeline Timeline   `json:"timeline"`
+	Special  []Override `json:"special,omitempty"`
+}
+
+// Override is the timeline of the devices that exceptions name.
+type Override struct {
+	Devices  []DeviceID `json:"devices"` // sorted
+	Timeline Timeline   `json:"timeline"`
+}
+
+// Timeline lists bundles in the order they apply. The last has no end and no exceptions.
+type Timeline []Span
+
+// Span is one bundle, and when it stops applying.
+type Span struct {
+	Bundle     Digest    `json:"bundle"`
+	Until      time.Time `json:"until,omitzero"`
+	Exceptions []string  `json:"exceptions,omitempty"` // names in Policy.Exceptions
+}
+
+// Exception records what was lifted, and why.
+type Exception struct {
+	Name   string    `json:"name"`
+	Lifts  []string  `json:"lifts"`
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until"`
+}
+
+// Rollout brings in the next policy by stages. The server may hold or halt it, but not hurry it.
+type Rollout struct {
+	Next   Policy  `json:"next"`
+	Stages []Stage `json:"stages"` // each includes those before it, and the last is everyone
+	// Settles is the date from which only a new release takes a device back from Next.
+	Settles time.Time `json:"settles"`
+	// Manual makes every stage after the first wait for an admin.
+	Manual bool `json:"manual,omitempty"`
+}
+
+// Stage is the devices of some groups, and a share of all others.
+type Stage struct {
+	Name      string    `json:"name"`
+	Groups    []string  `json:"groups,omitempty"`
+	Percent   float64   `json:"percent,omitempty"`
+	NotBefore time.Time `json:"notBefore"`
+	// SoakSeconds is how long the stage stays open before the next may.
+	SoakSeconds int64 `json:"soakSeconds"`
+	// FailureBudget is the percentage of reporting devices that may fail without a halt.
+	FailureBudget float64 `json:"failureBudget"`
+}
+
+// ParseManifest decodes a manifest and checks that it is whole.
+func ParseManifest(data []byte) (*Manifest, error) {
+	m := new(Manifest)
+	if err := decode("manifest", data, MaxManifestSize, m); err != nil {
+		return nil, err
+	}
+	if m.MinAgent > AgentLevel {
+		return nil, tooOld(fmt.Sprintf("release %d needs agent level %d, and this program has level %d", m.Version, m.MinAgent, AgentLevel))
+	}
+	if m.Version < 1 {
+		return nil, malformed("the manifest has no version")
+	}
+	if m.Rollout != nil && len(m.Rollout.Stages) == 0 {
+		return nil, malformed("the rollout has no stages")
+	}
+	for _, policy := range m.Policies() {
+		if err := policy.check(); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (m *Manifest) format() int { return m.Format }
+
+// Policies returns the current policy and, during a rollout, the next.
+func (m *Manifest) Policies() []*Policy {
+	if m.Rollout == nil {
+		return []*Policy{&m.Current}
+	}
+	return []*Policy{&m.Current, &m.Rollout.Next}
+}
+
+// Newest returns the policy that the fleet runs, or is moving to.
+func (m *Manifest) Newest() *Policy {
+	policies := m.Policies()
+	return policies[len(policies)-1]
+}
+
+// Bundles lists every bundle that the release names, sorted.
+func (m *Manifest) Bundles() []Digest {
+	named := map[Digest]bool{}
+	for _, policy := range m.Policies() {
+		for _, timeline := range policy.timelines() {
+			for _, span := range timeline {
+				named[span.Bundle] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(named))
+}
+
+func (p *Policy) timelines() (all []Timeline) {
+	for _, group := range p.Groups {
+		all = append(all, group.Timeline)
+		for _, override := range group.Special {
+			all = append(all, override.Timeline)
+		}
+	}
+	return all
+}
+
+func (p *Policy) check() error {
+	if _, ok := p.Groups[DefaultGroup]; !ok {
+		return malformed("the manifest has no default group")
+	}
+	for name, group := range p.Groups {
+		for _, override := range group.Special {
+			if !slices.IsSorted(override.Devices) {
+				return malformed("the devices of an exception in group %q are out of order", name)
+			}
+		}
+	}
+	for _, timeline := range p.timelines() {
+		if len(timeline) == 0 {
+			return malformed("the manifest has an empty timeline")
+		}
+		for i, span := range timeline {
+			last := i == len(timeline)-1
+			if !span.Bundle.Valid() || span.Until.IsZero() != last || last && len(span.Exceptions) > 0 {
+				return malformed("the manifest has a timeline that names no bundle, or does not end in the plain policy")
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package bundle
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/policyd/problem"
+)
+
+// Device is all that a release may know about a device.
+type Device struct {
+	ID    DeviceID
+	Group string // the one it joined
+}
+
+// Choice is one bundle that a device may run.
+type Choice struct {
+	Span
+	Policy int64    // the policy's version
+	Group  string   // after assignments
+	Later  Timeline // what follows Until; a device fetches it ahead
+}
+
+// Selection is what a release allows one device at one time.
+type Selection struct {
+	Current *Choice // nil if only the next policy has the device's group
+	Next    *Choice // nil unless a rollout's signed time for this device has come
+	Settled bool    // the rollout is past its Settles date
+}
+
+// Select says which bundles a device may run.
+func Select(m *Manifest, device Device, now time.Time) (Selection, error) {
+	selection := Selection{Current: m.Current.Choose(device, now)}
+	if r := m.Rollout; r != nil {
+		selection.Settled = !now.Before(r.Settles)
+		// A group that the rollout creates has nothing to wait on.
+		if selection.Current == nil || !now.Before(r.Stages[r.StageOf(device)].NotBefore) {
+			selection.Next = r.Next.Choose(device, now)
+		}
+	}
+	if selection.Current == nil && selection.Next == nil {
+		return Selection{}, problem.New(CodeUnknownGroup, "add the group to the policy folder, or assign the device to another in policy.yaml",
+			"release %d has no group %q", m.Version, m.Current.GroupOf(device))
+	}
+	return selection, nil
+}
+
+// Pick returns the bundle to run, given the server's word on the rollout and the policy version now installed.
+func (s Selection) Pick(advance bool, installedPolicy int64) *Choice {
+	if s.Next != nil && (advance || s.Current == nil || s.Settled && installedPolicy == s.Next.Policy) {
+		return s.Next
+	}
+	return s.Current
+}
+
+// GroupOf returns the group that the policy puts a device in.
+func (p *Policy) GroupOf(device Device) string {
+	if assigned, ok := p.Assignments[device.ID]; ok {
+		return assigned
+	}
+	return device.Group
+}
+
+// TimelineOf returns every bundle that the policy ever gives a device, or nil if it lacks the device's group.
+func (p *Policy) TimelineOf(device Device) Timeline {
+	group := p.Groups[p.GroupOf(device)]
+	for _, override := range group.Special {
+		if _, named := slices.BinarySearch(override.Devices, device.ID); named {
+			return override.Timeline
+		}
+	}
+	return group.Timeline
+}
+
+// Choose returns the policy's bundle for a device at a time, or nil if it lacks the device's group.
+func (p *Policy) Choose(device Device, now time.Time) *Choice {
+	timeline := p.TimelineOf(device)
+	for i, span := range timeline {
+		if span.Until.IsZero() || now.Before(span.Until) {
+			return &Choice{Span: span, Policy: p.Version, Group: p.GroupOf(device), Later: timeline[i+1:]}
+		}
+	}
+	return nil
+}
+
+// StageOf returns the index of the first stage that includes a device.
+func (r *Rollout) StageOf(device Device) int {
+	group, percentile := r.Next.GroupOf(device), device.ID.Percentile()
+	for i, stage := range r.Stages {
+		if percentile < stage.Percent || slices.Contains(stage.Groups, group) {
+			return i
+		}
+	}
+	return len(r.Stages) - 1
+}
+
+// Percentile places a device in [0, 100), evenly and for good.
+func (id DeviceID) Percentile() float64 {
+	n, _ := strconv.ParseUint(string(id[:min(len(id), 8)]), 16, 32)
+	return float64(n) * 100 / (1 << 32)
+}

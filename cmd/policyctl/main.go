@@ -1,0 +1,15 @@
+// Command policyctl checks, signs and publishes Copilot policy, and reports on the fleet.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/internal/cli"
+)
+
+// root holds the commands, which each file adds in its init function.
+var root = &cobra.Command{Use: "policyctl", Short: "Check, sign and publish GitHub Copilot policy, and see where it is in force"}
+
+func main() { os.Exit(cli.Main(root)) }
