@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 
+	"example.com/policyd/internal/tarfile"
 	"example.com/policyd/problem"
 )
 
@@ -58,11 +59,11 @@ func Build(index Index, sources []Source) (*Bundle, error) {
 	}
 	raw := bytes.NewBuffer(make([]byte, 0, size+len(indexJSON)+4096))
 	archive := tar.NewWriter(raw)
-	if err := writeEntry(archive, indexEntry, indexJSON); err != nil {
+	if err := tarfile.Write(archive, indexEntry, indexJSON); err != nil {
 		return nil, err
 	}
 	for _, s := range sources {
-		if err := writeEntry(archive, filesPrefix+s.Path, s.Data); err != nil {
+		if err := tarfile.Write(archive, filesPrefix+s.Path, s.Data); err != nil {
 			return nil, err
 		}
 	}
@@ -72,31 +73,22 @@ func Build(index Index, sources []Source) (*Bundle, error) {
 	return Parse(raw.Bytes())
 }
 
-func writeEntry(archive *tar.Writer, name string, data []byte) error {
-	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data)), Format: tar.FormatPAX}); err != nil {
-		return err
-	}
-	_, err := archive.Write(data)
-	return err
-}
-
 // Parse decodes a bundle and checks its shape, names and limits. [Bundle.CheckContents] does the rest.
 func Parse(raw []byte) (*Bundle, error) {
 	if len(raw) > MaxSize {
 		return nil, problem.New(CodeTooLarge, "deliver large programs with your MDM, and name them under requires in policy.yaml",
 			"the bundle has %d MB, and the limit is %d MB", len(raw)>>20, MaxSize>>20)
 	}
-	reader := bytes.NewReader(raw)
-	archive := tar.NewReader(reader)
-	next := func(name string) ([]byte, error) {
-		header, err := archive.Next()
+	archive := tarfile.NewReader(raw)
+	next := func(want string) ([]byte, error) {
+		name, data, err := archive.Next()
 		if err != nil {
-			return nil, malformed("the bundle lacks %s: %w", name, err)
+			return nil, malformed("the bundle lacks %s: %w", want, err)
 		}
-		if header.Name != name || header.Typeflag != tar.TypeReg || header.Size > int64(reader.Len()) {
-			return nil, malformed("the bundle has %q where the file %s should be", header.Name, name)
+		if name != want {
+			return nil, malformed("the bundle has %q where %s should be", name, want)
 		}
-		return raw[len(raw)-reader.Len():][:header.Size:header.Size], nil
+		return data, nil
 	}
 
 	indexJSON, err := next(indexEntry)
@@ -120,7 +112,7 @@ func Parse(raw []byte) (*Bundle, error) {
 		}
 		b.Contents = append(b.Contents, data)
 	}
-	if _, err := archive.Next(); !errors.Is(err, io.EOF) {
+	if _, _, err := archive.Next(); !errors.Is(err, io.EOF) {
 		return nil, malformed("the bundle has more than its index lists")
 	}
 	b.Digest = Sum(raw)

@@ -22,6 +22,8 @@ type Manifest struct {
 	Version  int64     `json:"version"`
 	Created  time.Time `json:"created"`
 	MinAgent int       `json:"minAgent"` // the lowest AgentLevel that can run it
+	// Previous is the digest of the manifest before this one, so that a gap in the history shows.
+	Previous Digest `json:"previous,omitempty"`
 
 	Message   string `json:"message,omitempty"`
 	GitCommit string `json:"gitCommit,omitempty"`

@@ -54,6 +54,22 @@ func (s Selection) Pick(advance bool, installedPolicy int64) *Choice {
 	return s.Current
 }
 
+// Needed lists the bundles to hold for running pick now, and for what may follow it with no network.
+func (s Selection) Needed(pick *Choice) []Digest {
+	var needed []Digest
+	for _, choice := range []*Choice{pick, s.Current} {
+		if choice == nil {
+			continue
+		}
+		for _, span := range append(Timeline{choice.Span}, choice.Later...) {
+			if !slices.Contains(needed, span.Bundle) {
+				needed = append(needed, span.Bundle)
+			}
+		}
+	}
+	return needed
+}
+
 // GroupOf returns the group that the policy puts a device in.
 func (p *Policy) GroupOf(device Device) string {
 	if assigned, ok := p.Assignments[device.ID]; ok {

@@ -1,0 +1,92 @@
+// Package pull is the device's side of the protocol: join, poll, verify, attest.
+//
+// It keeps nothing on disk. [Client.Pull] takes what the device [Holds] and
+// returns an [Update] in which everything has been verified.
+package pull
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"net/http"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/sync/transport"
+	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
+)
+
+// Identity is who a device is to the server.
+type Identity struct {
+	Key     *ecdsa.PrivateKey
+	Fleet   string
+	Group   string
+	Receipt attest.Envelope // empty until it has joined
+}
+
+// Client speaks for one device.
+type Client struct {
+	*transport.Client
+	identity Identity
+	device   bundle.Device
+}
+
+// New returns a client that signs every request with the device's key.
+func New(server string, via http.RoundTripper, identity Identity) (*Client, error) {
+	connection, err := transport.New(server, via)
+	if err != nil {
+		return nil, err
+	}
+	device := bundle.Device{ID: attest.PublicKeyOf(identity.Key).DeviceID(), Group: identity.Group}
+	connection.Authorize = func(r transport.Request) (string, error) {
+		call := wire.Call{Fleet: identity.Fleet, Method: r.Method, Target: r.Target, Body: r.Body}
+		return wire.Authorization(identity.Key, device.ID, call, connection.ServerTime())
+	}
+	return &Client{Client: connection, identity: identity, device: device}, nil
+}
+
+// Join enrols the device, and returns its receipt and the newest root that the token's pin leads to.
+func (c *Client) Join(ctx context.Context, token wire.JoinToken, facts attest.Facts) (attest.Envelope, *trust.Root, error) {
+	var joined wire.Joined
+	request := wire.Join{Secret: token.Secret, Key: attest.PublicKeyOf(c.identity.Key), Facts: facts, Root: token.RootVersion}
+	if err := c.JSON(ctx, http.MethodPost, wire.JoinPath, request, &joined); err != nil {
+		return attest.Envelope{}, nil, err
+	}
+	const remedy = "check the server's address, or make a new join token"
+	if len(joined.Roots) == 0 || bundle.Sum(joined.Roots[0]) != token.Root {
+		return attest.Envelope{}, nil, problem.New(trust.CodeUntrusted, remedy, "the server's trust root is not the one that the join token pins")
+	}
+	chain, err := trust.Chain{}.Extend(joined.Roots...)
+	if err != nil {
+		return attest.Envelope{}, nil, err
+	}
+	receipt, err := chain.VerifyReceipt(joined.Receipt)
+	if err != nil {
+		return attest.Envelope{}, nil, err
+	}
+	if receipt.Device() != c.device {
+		return attest.Envelope{}, nil, problem.New(trust.CodeUntrusted, remedy,
+			"the server enrolled this device in group %q, and the join token names %q", receipt.Group, token.Group)
+	}
+	c.identity.Receipt = joined.Receipt
+	return joined.Receipt, chain.Latest(), nil
+}
+
+// Attest sends attestations, oldest first. Without an error, the server has stored them durably.
+func (c *Client) Attest(ctx context.Context, envelopes []attest.Envelope) error {
+	return c.asEnrolled(ctx, func() error {
+		return c.JSON(ctx, http.MethodPost, wire.AttestPath, wire.Attestations{Envelopes: envelopes}, nil)
+	})
+}
+
+// asEnrolled makes a call, showing the receipt first if the server has forgotten the device.
+func (c *Client) asEnrolled(ctx context.Context, call func() error) error {
+	if err := call(); !problem.Is(err, wire.CodeUnknownDevice) {
+		return err
+	}
+	if err := c.JSON(ctx, http.MethodPost, wire.ReturnPath, wire.Return{Receipt: c.identity.Receipt}, nil); err != nil {
+		return err
+	}
+	return call()
+}

@@ -1,0 +1,157 @@
+package pull
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/sync/transport"
+	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
+)
+
+// maxRootSteps bounds the key changes followed in one pull.
+const maxRootSteps = 1024
+
+// Holds is what a device has already verified.
+type Holds struct {
+	Root     []byte // the newest
+	Floor    int64  // the highest release version ever accepted
+	Manifest []byte // of that release, unless it was lost
+	Bundles  []bundle.Digest
+	Policy   int64     // the version of the installed policy
+	Clock    time.Time // the device's time is known to be no earlier
+	Head     bundle.Digest
+	Tag      string
+}
+
+// Update is what one pull verified. After an error, only Tag, WantReport and Root are set.
+type Update struct {
+	Tag        string
+	WantReport bool
+	Root       *trust.Root // if it is newer; keep it even after an error
+
+	Release    *trust.Release
+	Bundles    []*bundle.Bundle // those that the device needs and lacked
+	Advance    bool
+	FreshUntil time.Time
+}
+
+// Pull waits for news and verifies it. The update is nil if the server made no offer.
+func (c *Client) Pull(ctx context.Context, holds Holds, wait time.Duration) (*Update, error) {
+	root, err := trust.ParseRoot(holds.Root)
+	if err != nil {
+		return nil, err
+	}
+	offer, err := c.poll(ctx, holds, root.Version(), wait)
+	if offer == nil {
+		return nil, err
+	}
+	return Verify(root, holds, c.device, offer, func(name string, limit int64) ([]byte, error) {
+		return c.Do(ctx, transport.Request{Method: http.MethodGet, Target: wire.RepoPath + name, Limit: limit})
+	})
+}
+
+func (c *Client) poll(ctx context.Context, holds Holds, root int64, wait time.Duration) (*wire.Offer, error) {
+	poll := wire.Poll{Tag: holds.Tag, Root: root, Bundles: holds.Bundles, Head: holds.Head, WaitSeconds: int(wait.Seconds())}
+	if holds.Manifest != nil {
+		poll.Manifest = bundle.Sum(holds.Manifest)
+	}
+	body, err := json.Marshal(poll)
+	if err != nil {
+		return nil, err
+	}
+	var reply []byte
+	err = c.asEnrolled(ctx, func() (err error) {
+		reply, err = c.Do(ctx, transport.Request{Method: http.MethodPost, Target: wire.PollPath, Body: body, Limit: wire.MaxOfferSize, Wait: wait})
+		return err
+	})
+	if err != nil || len(reply) == 0 {
+		return nil, err
+	}
+	offer, err := wire.DecodeOffer(reply)
+	if err != nil {
+		return nil, problem.New(bundle.CodeMalformed, "check the server, and any proxy before it", "cannot read the server's reply: %w", err)
+	}
+	return offer, nil
+}
+
+// Verify checks an offer, using remote for the files that it does not bring.
+func Verify(root *trust.Root, holds Holds, device bundle.Device, offer *wire.Offer, remote trust.Fetch) (*Update, error) {
+	heldManifest := trust.ManifestFile(bundle.Sum(holds.Manifest))
+	fetch := func(name string, limit int64) ([]byte, error) {
+		if data, ok := offer.Files[name]; ok && int64(len(data)) <= limit {
+			return data, nil
+		}
+		if name == heldManifest {
+			return holds.Manifest, nil
+		}
+		return remote(name, limit)
+	}
+
+	update := &Update{Tag: offer.Tag, WantReport: offer.WantReport}
+	for last := min(offer.Root, root.Version()+maxRootSteps); root.Version() < last; update.Root = root {
+		raw, err := fetch(trust.RootFile(root.Version()+1), trust.MaxRootSize)
+		if err != nil {
+			return update, err
+		}
+		if root, err = root.Next(raw); err != nil {
+			return update, err
+		}
+	}
+	release, freshUntil, err := root.Current(fetch, time.Now())
+	if err != nil {
+		return update, err
+	}
+	if err := holds.admits(release); err != nil {
+		return update, err
+	}
+
+	var bundles []*bundle.Bundle
+	// A release that lacks the device's group is genuine all the same: the agent reports that.
+	selection, _ := bundle.Select(release.Manifest, device, Now(holds.Clock, release.Manifest))
+	for _, digest := range selection.Needed(selection.Pick(offer.Advance, holds.Policy)) {
+		if slices.Contains(holds.Bundles, digest) {
+			continue
+		}
+		b, err := fetchBundle(fetch, digest, release.Sizes[digest])
+		if err != nil {
+			return update, err
+		}
+		bundles = append(bundles, b)
+	}
+	update.Release, update.Bundles, update.Advance, update.FreshUntil = release, bundles, offer.Advance, freshUntil
+	return update, nil
+}
+
+// Now is the time by which a device selects. Setting its clock back does not turn this back.
+func Now(known time.Time, manifest *bundle.Manifest) time.Time {
+	return slices.MaxFunc([]time.Time{time.Now().Round(0), known, manifest.Created}, time.Time.Compare)
+}
+
+func (h Holds) admits(release *trust.Release) error {
+	const remedy = "an admin should publish again, which numbers the release above what devices hold"
+	switch version := release.Manifest.Version; {
+	case version < h.Floor:
+		return problem.New(trust.CodeOlder, remedy, "the server offers release %d, older than release %d, which this device has", version, h.Floor)
+	case version == h.Floor && h.Manifest != nil && !slices.Equal(h.Manifest, release.Signed.Manifest):
+		return problem.New(trust.CodeOlder, remedy, "the server's release %d differs from the one that this device has", version)
+	}
+	return nil
+}
+
+func fetchBundle(fetch trust.Fetch, digest bundle.Digest, size int64) (*bundle.Bundle, error) {
+	raw, err := fetch(trust.BundleFile(digest), size)
+	if err != nil {
+		return nil, err
+	}
+	b, err := trust.OpenBundle(digest, raw)
+	if err != nil {
+		return nil, err
+	}
+	return b, b.CheckContents()
+}
