@@ -1,0 +1,132 @@
+package realcli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/textproto"
+	"strconv"
+)
+
+// Client asks one CLI process questions over its headless JSON-RPC transport, one at a time.
+type Client struct {
+	process *process
+	replies *textproto.Reader
+	lastID  int
+}
+
+// Open starts the CLI. It runs until [Client.Close], or until ctx ends.
+func Open(ctx context.Context, s Sandbox) (*Client, error) {
+	p, err := s.start(ctx, "--headless", "--stdio")
+	if err != nil {
+		return nil, err
+	}
+	return &Client{process: p, replies: textproto.NewReader(bufio.NewReader(p.stdout))}, nil
+}
+
+// Close ends the CLI and removes its files.
+func (c *Client) Close() {
+	c.process.stop()
+	c.process.remove()
+}
+
+// Hook is one entry that the CLI loaded.
+type Hook struct {
+	ID      string `json:"id"`
+	Event   string `json:"hookType"`
+	Origin  string `json:"origin"` // "policy" for policy.d
+	Source  string `json:"source"`
+	Enabled bool   `json:"enabled"`
+}
+
+// Discovery is what the CLI made of the hook files.
+type Discovery struct {
+	Hooks    []Hook   `json:"hooks"`
+	Errors   []string `json:"errors"` // each names a file that was skipped
+	Warnings []string `json:"warnings"`
+}
+
+// Hooks lists the hooks that a session would load now.
+func (c *Client) Hooks() (found Discovery, err error) {
+	err = c.Call("hooks.discover", object{}, &found)
+	return found, err
+}
+
+// Settings is what the CLI made of managed-settings.json.
+type Settings struct {
+	Accepted json.RawMessage `json:"settingsJson"` // without unknown keys; empty if there is none
+	Error    string          `json:"errorMessage"`
+}
+
+// Settings returns the device's managed settings.
+func (c *Client) Settings() (read Settings, err error) {
+	err = c.Call("managedSettings.read", object{}, &read)
+	return read, err
+}
+
+// Validation is the CLI's verdict on a settings document.
+type Validation struct {
+	Valid       bool `json:"valid"`
+	Diagnostics []struct {
+		Path     string `json:"path"`
+		Severity string `json:"severity"`
+		Message  string `json:"message"`
+	} `json:"diagnostics"`
+}
+
+// Validate judges a document as a device's managed-settings.json.
+func (c *Client) Validate(document string) (verdict Validation, err error) {
+	err = c.Call("managedSettings.validate", object{"content": document, "layer": "device"}, &verdict)
+	return verdict, err
+}
+
+// SettingsSchema returns the CLI's JSON Schema of managed settings.
+func (c *Client) SettingsSchema() (json.RawMessage, error) {
+	var reply struct{ Schema json.RawMessage }
+	err := c.Call("managedSettings.schema", object{}, &reply)
+	return reply.Schema, err
+}
+
+// Call invokes any method, and decodes its result.
+func (c *Client) Call(method string, params, result any) error {
+	c.lastID++
+	request, err := json.Marshal(object{"jsonrpc": "2.0", "id": c.lastID, "method": method, "params": params})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(c.process.stdin, "Content-Length: %d\r\n\r\n%s", len(request), request)
+	for err == nil {
+		var reply struct {
+			ID            any
+			Method        string
+			Result, Error json.RawMessage
+		}
+		if err = c.receive(&reply); err != nil || reply.Method != "" || reply.ID != float64(c.lastID) {
+			continue
+		}
+		if reply.Error != nil {
+			return fmt.Errorf("%s: %s", method, reply.Error)
+		}
+		return json.Unmarshal(reply.Result, result)
+	}
+	c.process.stop()
+	return fmt.Errorf("%s: the Copilot CLI gave no answer: %w: %s", method, err, &c.process.stderr)
+}
+
+func (c *Client) receive(message any) error {
+	header, err := c.replies.ReadMIMEHeader()
+	if err != nil {
+		return err
+	}
+	size, err := strconv.ParseInt(header.Get("Content-Length"), 10, 64)
+	if err != nil {
+		return err
+	}
+	body, err := io.ReadAll(io.LimitReader(c.replies.R, size))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, message)
+}

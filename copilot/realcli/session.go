@@ -1,0 +1,109 @@
+package realcli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Call is a tool call that the mock model asks for.
+type Call struct {
+	Tool string
+	Args string // as a model sends them: JSON, or a patch for apply_patch
+}
+
+// Bash returns a shell call for each command.
+func Bash(commands ...string) []Call {
+	calls := make([]Call, len(commands))
+	for i, command := range commands {
+		args, _ := json.Marshal(map[string]string{"command": command, "description": "test"})
+		calls[i] = Call{Tool: "bash", Args: string(args)}
+	}
+	return calls
+}
+
+// Session is one run of "copilot -p".
+type Session struct {
+	Sandbox
+	Calls      []Call
+	Flags      []string // more arguments, such as --yolo
+	NoAllowAll bool     // leave out --allow-all-tools
+	// Before, if set, runs on another goroutine ahead of each call, while the session waits.
+	Before func(call int)
+}
+
+// Outcome is what became of one call.
+type Outcome struct {
+	Ran  bool   // the tool reported success; a command may still have exited non-zero
+	Text string // what the model was told: the output, or the denial
+	Took time.Duration
+}
+
+// Transcript is what happened in a session.
+type Transcript struct {
+	Outcomes []Outcome         // one for each call
+	Requests []string          // the JSON bodies that the model received
+	Warnings []string          // the session's warning and error events
+	Repo     map[string]string // the working directory's files afterwards
+	Stderr   string
+}
+
+// ModelSaw reports whether text was in any request to the model.
+func (t *Transcript) ModelSaw(text string) bool {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	inJSON := quoted.String()[1 : quoted.Len()-len("\"\n")]
+	return slices.ContainsFunc(t.Requests, func(request string) bool { return strings.Contains(request, inJSON) })
+}
+
+// Run puts the calls to the CLI in order. It fails unless each got a verdict.
+func Run(ctx context.Context, s Session) (*Transcript, error) {
+	args := []string{"-p", "go", "--stream", "off", "--output-format", "json"}
+	if !s.NoAllowAll {
+		args = append(args, "--allow-all-tools")
+	}
+	p, err := s.start(ctx, append(args, s.Flags...)...)
+	if err != nil {
+		return nil, err
+	}
+	defer p.remove()
+	_ = p.stdin.Close()
+
+	m := &model{calls: s.Calls, before: s.Before}
+	server := &http.Server{Handler: m}
+	go func() { _ = server.Serve(p.model) }()
+	events, readErr := io.ReadAll(p.stdout)
+	_ = server.Close()
+	p.stop()
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	t := &Transcript{Warnings: m.judge(string(events)), Outcomes: m.outcomes, Requests: m.requests, Repo: readTree(p.repo), Stderr: p.stderr.String()}
+	if len(t.Requests) == 0 || len(t.Outcomes) < len(s.Calls) {
+		ended := fmt.Errorf("the Copilot CLI ended after %d of %d calls: %s", len(t.Outcomes), len(s.Calls), strings.Join(append(t.Warnings, t.Stderr), "; "))
+		return nil, errors.Join(ended, readErr, ctx.Err())
+	}
+	return t, nil
+}
+
+func readTree(dir string) map[string]string {
+	files, tree := map[string]string{}, os.DirFS(dir)
+	_ = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			content, _ := fs.ReadFile(tree, name)
+			files[name] = string(content)
+		}
+		return nil
+	})
+	return files
+}
