@@ -1,0 +1,83 @@
+package inventory
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// The headings that we know, best first, as headingKey spells them.
+var (
+	serialHeadings = []string{
+		"serialnumber", "serial", "serialno", "deviceserialnumber", "hardwareserial", "hardwareserialnumber", "servicetag", "sn",
+		"seriennummer", "numérodesérie", "númerodeserie", "númerodesérie", "numerodiserie", "serienummer", "シリアル番号",
+	}
+	nameHeadings = []string{
+		"devicename", "computername", "hostname", "machinename", "displayname", "name", "computer", "device", "host",
+		"gerätename", "nomdelappareil", "nombredeldispositivo", "nombrededispositivo", "nomedodispositivo", "nomedispositivo", "apparaatnaam", "デバイス名", "コンピュータ名",
+	}
+	systemHeadings = []string{"os", "operatingsystem", "platform", "betriebssystem", "systèmedexploitation", "sistemaoperativo"}
+)
+
+func headingKey(cell string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, nameKey(cell))
+}
+
+// absent is the index of a column that the file lacks.
+const absent = -1
+
+// header says how to read the rows below it.
+type header struct {
+	separator            rune
+	cells                []string
+	name, serial, system int
+}
+
+// parseHeader reads a line as a header, with the separator that reveals most columns that we know.
+func parseHeader(line string) (best header) {
+	best = header{name: absent, serial: absent}
+	for _, separator := range ",;\t|" {
+		cells, _ := newCSVReader(strings.NewReader(line), separator).Read() // a line that is no CSV has no cells
+		keys := make([]string, len(cells))
+		for i, cell := range cells {
+			keys[i] = headingKey(cell)
+		}
+		h := header{separator, cells, column(keys, nameHeadings), column(keys, serialHeadings), column(keys, systemHeadings)}
+		if h.known() > best.known() || h.known() == best.known() && len(cells) > len(best.cells) {
+			best = h
+		}
+	}
+	return best
+}
+
+func column(keys, headings []string) int {
+	for _, heading := range headings {
+		if i := slices.Index(keys, heading); i != absent {
+			return i
+		}
+	}
+	return absent
+}
+
+// known counts the identifying columns.
+func (h header) known() int { return min(h.name+1, 1) + min(h.serial+1, 1) }
+
+// repeatedIn reports whether a row is the header again, as in two exports joined together.
+func (h header) repeatedIn(row []string) bool {
+	i := max(h.name, h.serial)
+	return i < len(row) && strings.EqualFold(strings.Trim(row[i], "\ufeff\" "), strings.TrimSpace(h.cells[i]))
+}
+
+func newCSVReader(r io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(r)
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.ReuseRecord = separator, -1, true, true
+	reader.TrimLeadingSpace = separator != '\t'
+	return reader
+}
