@@ -1,0 +1,12 @@
+// Command policy-guard is the hook that applies guard.yaml to Copilot's sessions.
+package main
+
+import (
+	"os"
+
+	"example.com/policyd/guard"
+)
+
+func main() {
+	os.Exit(guard.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,112 @@
+package audit
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/guard/event"
+)
+
+// RuleNamesFile is the file in a bundle that lists the guard's rules, one a line.
+const RuleNamesFile = "guard/rules.txt"
+
+// OtherRules counts the matches of rules that no bundle named, and those past the limit of names.
+const OtherRules = "(other)"
+
+const maxCountedRules = 256
+
+// Expect admits the names of a bundle's rules to the counts, so that no text of a user's own reaches an attestation.
+func (c *Collector) Expect(b *bundle.Bundle) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(b.Files, func(f bundle.File) bool { return f.Path == RuleNamesFile }); i >= 0 {
+		for _, name := range strings.Fields(string(b.Contents[i])) {
+			c.expected[name] = true
+		}
+	}
+}
+
+// Activity returns the totals so far.
+func (c *Collector) Activity() attest.Activity {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return clone(c.activity)
+}
+
+// Sighted fires when a session starts under another bundle or Copilot version, about once a minute at most.
+func (c *Collector) Sighted() <-chan struct{} { return c.sighted }
+
+func (c *Collector) announce(ctx context.Context) {
+	for pace := rate.NewLimiter(rate.Every(time.Minute), 3); pace.Wait(ctx) == nil; {
+		select {
+		case <-c.changed:
+			signal(c.sighted)
+		case <-ctx.Done():
+		}
+	}
+}
+
+func signal(ch chan struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Collector) count(e event.Event, now time.Time) {
+	if digest := bundle.Digest(e.Bundle); e.Kind == event.SessionStart && digest.Valid() {
+		c.sight(attest.Sighting{Bundle: digest, Copilot: plainVersion(e.Copilot), Time: now.Truncate(time.Second)})
+	}
+	for _, match := range e.Matches {
+		name := match.Rule
+		if _, counted := c.activity.Rules[name]; !counted && (!c.expected[name] || len(c.activity.Rules) >= maxCountedRules) {
+			name = OtherRules
+		}
+		count := c.activity.Rules[name]
+		switch match.Action {
+		case event.Deny:
+			count.Denied++
+		case event.Ask:
+			count.Asked++
+		case event.Log:
+			count.Logged++
+		default:
+			continue
+		}
+		if c.activity.Rules == nil {
+			c.activity.Rules = map[string]attest.RuleCount{}
+		}
+		c.activity.Rules[name] = count
+	}
+}
+
+func (c *Collector) sight(seen attest.Sighting) {
+	if last := c.activity.Seen; last == nil || last.Bundle != seen.Bundle || last.Copilot != seen.Copilot {
+		signal(c.changed)
+	}
+	c.activity.Seen = &seen
+}
+
+// plainVersion returns version if it looks like 1.0.102 or 1.1.0-beta.2, and otherwise nothing.
+func plainVersion(version string) string {
+	const digits = "0123456789"
+	if len(version) > 32 || strings.IndexAny(version, digits) != 0 || strings.Trim(version, digits+".-+abcdefghijklmnopqrstuvwxyz") != "" {
+		return ""
+	}
+	return version
+}
+
+func clone(activity attest.Activity) attest.Activity {
+	activity.Rules = maps.Clone(activity.Rules)
+	if activity.Seen != nil {
+		activity.Seen = new(*activity.Seen)
+	}
+	return activity
+}

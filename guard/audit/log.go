@@ -1,0 +1,86 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"os/user"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"example.com/policyd/guard/event"
+)
+
+// Each user's share of the log. At this rate, flooding takes 14 hours to push out the older files.
+const (
+	bytesPerSecond = 4 << 10
+	burstBytes     = 4 << 20
+	maxSenders     = 256
+)
+
+// Line is one line of the audit log. The fields outside Event are policyd's own word.
+type Line struct {
+	Time time.Time `json:"time"`
+	User string    `json:"user,omitempty"`
+	UID  string    `json:"uid"` // a SID on Windows
+	// DroppedBefore counts the user's lines that were lost since their last.
+	DroppedBefore int64 `json:"droppedBefore,omitempty"`
+	event.Event
+}
+
+type sender struct {
+	name    string
+	share   *rate.Limiter
+	dropped int64
+}
+
+type senders map[string]*sender
+
+// get returns a user's record. When the table is full of active users, newcomers share one.
+func (s senders) get(line Line) *sender {
+	uid, name := line.UID, line.User
+	if s[uid] == nil && len(s) >= maxSenders {
+		for other, record := range s {
+			if record.share.TokensAt(line.Time) >= burstBytes {
+				delete(s, other)
+			}
+		}
+		if len(s) >= maxSenders {
+			uid, name = "", ""
+		}
+	}
+	if s[uid] == nil {
+		s[uid] = &sender{name: name, share: rate.NewLimiter(bytesPerSecond, burstBytes)}
+	}
+	return s[uid]
+}
+
+// userName holds no lock during the look-up, which may ask a directory server.
+func (c *Collector) userName(uid string) string {
+	c.mu.Lock()
+	known := c.senders[uid]
+	c.mu.Unlock()
+	if known != nil {
+		return known.name
+	}
+	if account, err := user.LookupId(uid); err == nil {
+		return account.Username
+	}
+	return ""
+}
+
+func (c *Collector) write(line Line) {
+	from := c.senders.get(line)
+	line.DroppedBefore = from.dropped
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // commands are full of < > &
+	if encoder.Encode(line) == nil && from.share.AllowN(line.Time, text.Len()) {
+		if _, err := c.log.Write(text.Bytes()); err == nil {
+			from.dropped = 0
+			return
+		}
+	}
+	from.dropped++
+	c.activity.AuditDropped++
+}
