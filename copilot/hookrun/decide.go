@@ -1,0 +1,100 @@
+package hookrun
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"example.com/policyd/bundle"
+)
+
+// Decision is what all the hooks together make of a call.
+type Decision struct {
+	Verdict Verdict   `json:"verdict"`      // Allow also if no hook decided
+	By      string    `json:"by,omitempty"` // the hook that decided
+	Reason  string    `json:"reason,omitempty"`
+	Hooks   []Outcome `json:"hooks"` // those that ran
+}
+
+// Decide runs the hooks in order, as far as Copilot would.
+func (r *Runner) Decide(ctx context.Context, hooks []bundle.SmokeHook) Decision {
+	decision := Decision{Verdict: Allow, Hooks: []Outcome{}}
+	var modified json.RawMessage
+	for _, hook := range hooks {
+		if modified != nil {
+			hook.Stdin = withArgs(hook.Stdin, modified)
+		}
+		outcome := r.Run(ctx, hook)
+		decision.Hooks = append(decision.Hooks, outcome)
+		if outcome.ModifiedArgs != nil {
+			modified = outcome.ModifiedArgs
+		}
+		if outcome.Verdict != None {
+			decision.Verdict, decision.By, decision.Reason = outcome.Verdict, outcome.Hook, outcome.Reason
+		}
+		if isPreToolUse(hook.Event) && decision.Verdict != Allow || ctx.Err() != nil {
+			break
+		}
+	}
+	return decision
+}
+
+func withArgs(payload string, args json.RawMessage) string {
+	var fields document
+	if json.Unmarshal([]byte(payload), &fields) != nil {
+		return payload
+	}
+	for _, key := range []string{"toolArgs", "tool_input"} {
+		if fields[key] != nil {
+			fields[key] = args
+		}
+	}
+	return Encode(fields)
+}
+
+// Check says how the decision falls short of want, or returns nil.
+// With no want any verdict will do, if every hook worked and meant it.
+func (d Decision) Check(want Verdict) error {
+	for _, o := range d.Hooks {
+		switch {
+		case o.Failure != "" && o.Verdict == Deny:
+			return o.fault("failed (%s), so Copilot would block the call", o.Failure)
+		case o.Failure != "":
+			return o.fault("failed (%s), so Copilot would go on without it", o.Failure)
+		case o.Unexplained && want == None:
+			return o.fault("exited with code 2 and printed no decision, so Copilot would block the call")
+		}
+	}
+	if want == None || want == d.Verdict {
+		return nil
+	}
+	return fmt.Errorf("expected %s, got %s", want, d)
+}
+
+func (o Outcome) fault(format string, args ...any) error {
+	text := o.Hook + " " + fmt.Sprintf(format, args...)
+	if o.Stderr != "" {
+		return fmt.Errorf("%s: %s", text, o.Stderr)
+	}
+	return fmt.Errorf("%s", text)
+}
+
+func (d Decision) String() string {
+	switch {
+	case d.By == "":
+		return string(d.Verdict) + " (no hook decided)"
+	case d.Reason == "":
+		return fmt.Sprintf("%s from %s", d.Verdict, d.By)
+	}
+	return fmt.Sprintf("%s from %s: %s", d.Verdict, d.By, d.Reason)
+}
+
+// Encode writes JSON as Copilot does: on one line, with <, > and & as they are, since hooks search the text for them.
+func Encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return strings.TrimSuffix(text.String(), "\n")
+}

@@ -1,0 +1,151 @@
+package hookrun
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"example.com/policyd/bundle"
+)
+
+// Verdict is what becomes of a call.
+type Verdict string
+
+// The verdicts. For one hook, Allow means that it approved the call, and None that it did not decide.
+const (
+	None  Verdict = ""
+	Allow Verdict = "allow"
+	Ask   Verdict = "ask"
+	Deny  Verdict = "deny"
+	Block Verdict = "block" // an agent that wants to stop is sent on
+)
+
+// Outcome is what Copilot makes of one run of a hook.
+type Outcome struct {
+	Hook    string  `json:"hook"`
+	Verdict Verdict `json:"verdict,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
+	// Failure says how the hook broke. Verdict is then what Copilot does about that.
+	Failure string `json:"failure,omitempty"`
+	// Ignored says why output that looks like a decision has no effect.
+	Ignored string `json:"ignored,omitempty"`
+	// Unexplained marks exit code 2 with no printed reason: a denial, but also how shells and Python report a broken script.
+	Unexplained  bool            `json:"unexplained,omitempty"`
+	ModifiedArgs json.RawMessage `json:"modifiedArgs,omitempty"`
+	Stdout       string          `json:"-"`
+	Stderr       string          `json:"stderr,omitempty"` // its last lines
+	Seconds      float64         `json:"seconds"`
+}
+
+// document is a hook's output. Copilot reads keys by their exact spelling, which a struct would not.
+type document map[string]json.RawMessage
+
+func (d document) text(key string) string {
+	var s string
+	if json.Unmarshal(d[key], &s) != nil {
+		return string(d[key])
+	}
+	return s
+}
+
+func (d document) verdict(key string, known ...Verdict) Verdict {
+	for _, verdict := range known {
+		if d.text(key) == string(verdict) {
+			return verdict
+		}
+	}
+	return None
+}
+
+func isPreToolUse(event string) bool        { return strings.EqualFold(event, "preToolUse") }
+func isPermissionRequest(event string) bool { return strings.EqualFold(event, "permissionRequest") }
+
+func interpret(hook bundle.SmokeHook, ended exit) Outcome {
+	o := Outcome{Hook: hook.Name, Stdout: string(ended.stdout), Stderr: lastLines(ended.stderr)}
+	_, throughShell := Script(hook)
+	switch {
+	case ended.timedOut:
+		o.Failure = fmt.Sprintf("timed out after %g s", hook.TimeoutSec)
+	case ended.code == 2 && (isPreToolUse(hook.Event) || isPermissionRequest(hook.Event)):
+		o.read(hook.Event, parse(ended.stdout, throughShell))
+		o.Verdict, o.Unexplained, o.ModifiedArgs = Deny, o.Verdict != Deny && o.Reason == "", nil
+		o.Reason = cmp.Or(o.Reason, "hook exited with code 2")
+	case ended.code == 2 && strings.EqualFold(hook.Event, "postToolUseFailure"): // its way to add context
+	case ended.err != nil:
+		o.Failure = ended.err.Error()
+		if isPreToolUse(hook.Event) {
+			o.Verdict, o.Reason = Deny, "hook errored"
+		}
+	default:
+		output := parse(ended.stdout, throughShell)
+		o.read(hook.Event, output)
+		if o.Verdict == None {
+			o.Ignored = whyIgnored(hook.Event, ended.stdout, output)
+		}
+	}
+	return o
+}
+
+// parse returns nil unless the output is one JSON object. Progress lines are dropped, but only from a shell entry's.
+func parse(stdout []byte, throughShell bool) document {
+	var rest []byte
+	for line := range bytes.Lines(bytes.TrimPrefix(stdout, []byte("\ufeff"))) {
+		if !throughShell || !isProgress(line) {
+			rest = append(rest, line...)
+		}
+	}
+	var output document
+	if json.Unmarshal(rest, &output) != nil {
+		return nil
+	}
+	return output
+}
+
+func isProgress(line []byte) bool {
+	var d document
+	return bytes.Contains(line, []byte("progress")) && json.Unmarshal(line, &d) == nil &&
+		d.text("type") == "progress" && bytes.HasPrefix(d["message"], []byte(`"`))
+}
+
+func (o *Outcome) read(event string, output document) {
+	switch {
+	case isPreToolUse(event):
+		o.ModifiedArgs = output["modifiedArgs"]
+		var wrapped document
+		if event == "PreToolUse" && json.Unmarshal(output["hookSpecificOutput"], &wrapped) == nil {
+			if args, ok := wrapped["updatedInput"]; ok {
+				o.ModifiedArgs = args
+			}
+			if _, decides := wrapped["permissionDecision"]; decides {
+				output = wrapped
+			}
+		}
+		o.Verdict, o.Reason = output.verdict("permissionDecision", Allow, Ask, Deny), output.text("permissionDecisionReason")
+	case isPermissionRequest(event):
+		o.Verdict, o.Reason = output.verdict("behavior", Allow, Deny), output.text("message")
+	case strings.HasSuffix(event, "Stop"):
+		o.Verdict, o.Reason = output.verdict("decision", Block), output.text("reason")
+	}
+}
+
+// whyIgnored explains the usual ways in which a hook means to stop a call and does not.
+func whyIgnored(event string, stdout []byte, output document) string {
+	lower := bytes.ToLower(stdout)
+	switch {
+	case !isPreToolUse(event), !bytes.Contains(lower, []byte(`"deny"`)) && !bytes.Contains(lower, []byte(`"block"`)) && !bytes.Contains(lower, []byte(`"ask"`)):
+		return ""
+	case output == nil:
+		return "its output is not exactly one JSON object"
+	case output["hookSpecificOutput"] != nil && event == "preToolUse":
+		return "hookSpecificOutput is read only under the event name PreToolUse"
+	}
+	return `the decision must be "permissionDecision": "deny" or "ask", in exactly that spelling`
+}
+
+func lastLines(stderr []byte) string {
+	const most = 500
+	stderr = bytes.TrimSpace(stderr)
+	return strings.ToValidUTF8(string(stderr[max(0, len(stderr)-most):]), "")
+}

@@ -1,0 +1,144 @@
+package hookrun
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+)
+
+// WorkDirVar stands for the session's directory in a hook's payload.
+const WorkDirVar = "${POLICY_WORKDIR}"
+
+// Bash returns the command line with which Copilot runs a bash entry.
+func Bash(script string) []string {
+	return []string{"/bin/bash", "--norc", "--noprofile", "-c", script}
+}
+
+// PowerShell returns the command line with which Copilot runs a powershell entry.
+func PowerShell(script string) []string { return []string{"pwsh", "-nop", "-nol", "-c", script} }
+
+// Script returns the text of a bash or powershell entry, and false for an exec entry.
+func Script(hook bundle.SmokeHook) (string, bool) {
+	if len(hook.Argv) == 0 {
+		return "", false
+	}
+	script := hook.Argv[len(hook.Argv)-1]
+	return script, slices.Equal(hook.Argv, Bash(script)) || slices.Equal(hook.Argv, PowerShell(script))
+}
+
+// inherited are the variables that programs need and that hold no secret.
+var inherited = []string{
+	"LANG", "LC_ALL", "TZ",
+	"SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT", "OS", "PROCESSOR_ARCHITECTURE", "NUMBER_OF_PROCESSORS",
+	"ProgramData", "ProgramFiles", "ProgramFiles(x86)", "ProgramW6432",
+}
+
+// Runner runs the hooks of one bundle in a temporary folder.
+type Runner struct {
+	// Root holds HOME, the working directory and the temporary folder.
+	Root string
+	// Prepare, if set, may change a command before it starts, to run it as someone else.
+	Prepare func(*exec.Cmd)
+
+	paths *strings.Replacer
+	path  []string
+}
+
+// NewRunner fills the empty folder root. Hooks get paths for their placeholders, and path as PATH.
+func NewRunner(root string, paths *strings.Replacer, path []string) (*Runner, error) {
+	r := &Runner{Root: root, paths: paths}
+	for _, dir := range path {
+		if dir = paths.Replace(dir); filepath.IsAbs(dir) {
+			r.path = append(r.path, dir)
+		}
+	}
+	var err error
+	for _, dir := range r.Folders() {
+		err = errors.Join(err, os.Mkdir(dir, 0o700))
+	}
+	return r, err
+}
+
+// Folders lists those in Root, which a hook's account must be able to write to.
+func (r *Runner) Folders() []string { return []string{r.home(), r.workDir(), r.temp()} }
+
+func (r *Runner) home() string    { return filepath.Join(r.Root, "home") }
+func (r *Runner) workDir() string { return filepath.Join(r.Root, "project") }
+func (r *Runner) temp() string    { return filepath.Join(r.Root, "tmp") }
+
+// LookPath finds a program as a hook would.
+func (r *Runner) LookPath(program string) (string, error) {
+	program = r.paths.Replace(program)
+	if filepath.IsAbs(program) {
+		return exec.LookPath(program)
+	}
+	for _, dir := range r.path {
+		if found, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+			return found, nil
+		}
+	}
+	if program == "pwsh" && runtime.GOOS == "windows" {
+		return r.LookPath("powershell") // as Copilot falls back
+	}
+	return "", fmt.Errorf("%s is not on PATH", program)
+}
+
+func (r *Runner) command(hook bundle.SmokeHook) (*exec.Cmd, error) {
+	if len(hook.Argv) == 0 {
+		return nil, errors.New("the hook names no program")
+	}
+	program, err := r.LookPath(hook.Argv[0])
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(program)
+	for _, arg := range hook.Argv[1:] {
+		cmd.Args = append(cmd.Args, r.paths.Replace(arg))
+	}
+	if cmd.Dir = r.paths.Replace(hook.Dir); !filepath.IsAbs(cmd.Dir) {
+		cmd.Dir = filepath.Join(r.workDir(), cmd.Dir)
+	}
+	if _, err := os.Stat(cmd.Dir); err != nil {
+		return nil, fmt.Errorf("its cwd %s does not exist", hook.Dir)
+	}
+	cmd.Env = r.environment()
+	for name, value := range hook.Env {
+		cmd.Env = append(cmd.Env, name+"="+r.paths.Replace(value))
+	}
+	if r.Prepare != nil {
+		r.Prepare(cmd)
+	}
+	return cmd, nil
+}
+
+func (r *Runner) environment() []string {
+	env := []string{
+		"PATH=" + strings.Join(r.path, string(filepath.ListSeparator)), "HOME=" + r.home(), "TMPDIR=" + r.temp(),
+		"COPILOT_CLI=1", "COPILOT_PROJECT_DIR=" + r.workDir(), "CLAUDE_PROJECT_DIR=" + r.workDir(),
+		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off",
+	}
+	if runtime.GOOS == "windows" {
+		env = append(env, "USERPROFILE="+r.home(), "APPDATA="+r.home(), "LOCALAPPDATA="+r.home(), "TEMP="+r.temp(), "TMP="+r.temp(), "USERNAME=developer")
+	} else {
+		env = append(env, "USER=developer", "LOGNAME=developer", "SHELL=/bin/bash") // a script under "set -u" counts on them
+	}
+	for _, name := range inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+func (r *Runner) stdin(hook bundle.SmokeHook) string {
+	quoted, _ := json.Marshal(r.workDir())
+	return strings.ReplaceAll(hook.Stdin, WorkDirVar, string(quoted[1:len(quoted)-1]))
+}
