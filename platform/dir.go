@@ -1,0 +1,250 @@
+package platform
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Dir is an open folder. Its methods take the name of one entry, and never follow a link.
+type Dir struct {
+	Path string
+	Info Info
+	// Flaws are the faults of this folder and of those above it.
+	Flaws []Flaw
+
+	layout *Layout
+	handle handle
+}
+
+// Close releases the folder. It accepts nil.
+func (d *Dir) Close() {
+	if d != nil {
+		d.handle.close()
+	}
+}
+
+func (d *Dir) join(name string) string {
+	if os.IsPathSeparator(d.Path[len(d.Path)-1]) {
+		return d.Path + name
+	}
+	return d.Path + string(filepath.Separator) + name
+}
+
+// do runs one file operation, and names it in the error.
+func (d *Dir) do(operation, name string, call func() error) error {
+	var err error
+	if d.layout.Intercept != nil {
+		err = d.layout.Intercept(operation, filepath.Join(d.Path, name))
+	}
+	if err == nil {
+		err = call()
+	}
+	if err != nil {
+		return &fs.PathError{Op: operation, Path: filepath.Join(d.Path, name), Err: err}
+	}
+	return nil
+}
+
+// List returns the names in the folder, sorted.
+func (d *Dir) List() (names []string, err error) {
+	err = d.do("list", "", func() error { names, err = d.list(); return err })
+	slices.Sort(names)
+	return names, err
+}
+
+// Open opens a folder within this one. If the entry is not a folder that we can open, it returns only its Info.
+func (d *Dir) Open(name string) (*Dir, Info, error) {
+	child := &Dir{Path: d.join(name), layout: d.layout}
+	var opened bool
+	err := d.do("open", name, func() (err error) {
+		child.handle, opened, child.Info, err = d.openFolder(name, d.layout.folderAccess(child.Path))
+		return err
+	})
+	child.Info = child.Info.expect(Folder)
+	if !opened {
+		return nil, child.Info, err
+	}
+	child.Flaws = slices.Concat(d.Flaws, flawsOf(child.Path, child.Info))
+	return child, child.Info, nil
+}
+
+func flawsOf(path string, info Info) []Flaw {
+	var flaws []Flaw
+	for _, fault := range info.Faults {
+		flaws = append(flaws, Flaw{path, fault})
+	}
+	return flaws
+}
+
+// Read judges the entry as a file with the given access. If it is a regular file of at most limit bytes,
+// Read also returns the content, in buffer if that is large enough; otherwise the content is nil.
+func (d *Dir) Read(name string, access Access, limit int64, buffer []byte) (content []byte, info Info, err error) {
+	err = d.do("read", name, func() error {
+		file, opened, found, err := d.openFile(name, access)
+		if info = found.expect(File); !opened {
+			return err
+		}
+		defer file.close()
+		if info.Type != File || info.Size > limit {
+			return nil
+		}
+		content = slices.Grow(buffer[:0], int(info.Size)+1)[:info.Size]
+		for done := 0; done < len(content); {
+			n, err := file.read(content[done:])
+			if err != nil {
+				return err
+			}
+			if done += n; n == 0 {
+				content = content[:done]
+			}
+		}
+		return nil
+	})
+	return content, info, err
+}
+
+// Create writes a new file. It is durable after [Dir.SyncAll].
+func (d *Dir) Create(name string, data []byte, access Access) error {
+	return d.create(name, data, access, false)
+}
+
+func (d *Dir) create(name string, data []byte, access Access, sync bool) error {
+	var file handle
+	if err := d.do("create", name, func() (err error) { file, err = d.createFile(name, access); return err }); err != nil {
+		return err
+	}
+	defer file.close()
+	err := d.do("restrict", name, func() error { return d.restrictNew(file, access) })
+	for err == nil && len(data) > 0 {
+		err = d.do("write", name, func() error {
+			n, err := file.write(data)
+			data = data[max(n, 0):]
+			return err
+		})
+	}
+	if err == nil && (sync || !canSyncAll) {
+		err = d.do("sync", name, file.sync)
+	}
+	return err
+}
+
+// Durability says when a write reaches the disk.
+type Durability bool
+
+// The kinds of durability.
+const (
+	Synced   Durability = true  // before the call returns
+	Unsynced Durability = false // by the next [Dir.SyncAll]
+)
+
+// Write replaces an entry with a file, in one step.
+func (d *Dir) Write(name string, data []byte, access Access, durability Durability) error {
+	temporary := TemporaryName()
+	err := d.create(temporary, data, access, bool(durability))
+	if err == nil {
+		err = d.Rename(temporary, name)
+	}
+	if err != nil {
+		_ = d.Remove(temporary)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+			failed.Op, failed.Path = "write", d.join(name) // the same failure gives the same text
+		}
+		return err
+	}
+	if durability == Unsynced {
+		return nil
+	}
+	return d.Sync()
+}
+
+const temporaryPrefix = ".policyd-tmp-"
+
+// TemporaryName returns a new name that Copilot does not load.
+func TemporaryName() string { return temporaryPrefix + strings.ToLower(rand.Text()[:10]) }
+
+// IsTemporary reports whether name is from [TemporaryName].
+func IsTemporary(name string) bool {
+	return strings.HasPrefix(name, temporaryPrefix) && !strings.Contains(name[1:], ".")
+}
+
+// Mkdir makes a folder within this one, and opens it.
+func (d *Dir) Mkdir(name string) (*Dir, error) {
+	access := d.layout.folderAccess(d.join(name))
+	if err := d.do("mkdir", name, func() error { return d.mkdir(name, access) }); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	child, info, err := d.Open(name)
+	child.Close()
+	if err == nil && (info.Type != Folder || info.Has(WrongOwner)) {
+		err = untrusted(Flaw{d.join(name), "was replaced as policyd made it"})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.restrict(name)
+}
+
+// restrict gives a folder our owner and access, and opens it.
+func (d *Dir) restrict(name string) (*Dir, error) {
+	access := d.layout.folderAccess(d.join(name))
+	if err := d.do("restrict", name, func() error { return d.restrictFolder(name, access) }); err != nil {
+		return nil, err
+	}
+	child, _, err := d.Open(name)
+	if child == nil && err == nil {
+		err = untrusted(Flaw{d.join(name), NotFolder})
+	}
+	return child, err
+}
+
+// Rename moves an entry within the folder, over any file or link of that name.
+func (d *Dir) Rename(from, to string) error {
+	return d.do("rename", to, func() error { return d.rename(from, to) })
+}
+
+// Link gives a file or link a second name.
+func (d *Dir) Link(from, to string) error {
+	return d.do("link", to, func() error { return d.link(from, to) })
+}
+
+// Remove deletes an entry, with all that is in it. One that is not there is no error.
+func (d *Dir) Remove(name string) error {
+	unlink := func() error {
+		if err := d.do("remove", name, func() error { return d.remove(name) }); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	err := unlink()
+	if !errors.Is(err, fs.ErrExist) { // a folder that is not empty
+		return err
+	}
+	child, err := d.restrict(name)
+	if err != nil {
+		return err
+	}
+	names, err := child.List()
+	for _, name := range names {
+		err = errors.Join(err, child.Remove(name))
+	}
+	if child.Close(); err != nil {
+		return err
+	}
+	return unlink()
+}
+
+// SetAside renames an entry that is in the way, and that we must neither trust nor destroy.
+func (d *Dir) SetAside(name string) error {
+	return d.Rename(name, name+".set-aside-"+strings.ToLower(rand.Text()[:6]))
+}
+
+// Sync makes the folder's entries durable.
+func (d *Dir) Sync() error { return d.do("sync", "", d.syncFolder) }
+
+// SyncAll makes durable all that was written in or below the folder.
+func (d *Dir) SyncAll() error { return d.do("sync", "", d.syncAll) }

@@ -1,0 +1,125 @@
+package platform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+)
+
+// Problem codes of this package.
+const (
+	CodeUntrusted  problem.Code = "untrusted-path"
+	CodeDiskFull   problem.Code = "disk-full"
+	CodeReadOnly   problem.Code = "read-only"
+	CodePermission problem.Code = "permission"
+	CodeIO         problem.Code = "io-error"
+)
+
+// WriteFile replaces a file in one step, durably, making its folder if need be.
+func (l Layout) WriteFile(path string, data []byte, access Access) error {
+	dir, err := l.MakeDir(filepath.Dir(path))
+	if err != nil {
+		return Explain(err)
+	}
+	defer dir.Close()
+	return Explain(dir.Write(filepath.Base(path), data, access, Synced))
+}
+
+// ReadTrusted reads a file, but refuses one that a user could have written, or put where it is.
+// For a missing file the error is [fs.ErrNotExist].
+func (l Layout) ReadTrusted(path string) ([]byte, error) {
+	dir, flaws, err := l.OpenDir(filepath.Dir(path))
+	if err != nil {
+		return nil, Explain(err)
+	}
+	defer dir.Close()
+	var content []byte
+	var info Info
+	if dir != nil {
+		if content, info, err = dir.Read(filepath.Base(path), Public, bundle.MaxSize, nil); err != nil {
+			return nil, Explain(err)
+		}
+	}
+	switch flaw := unsafeFlaw(append(flaws, flawsOf(path, info)...)); {
+	case dir == nil && !l.missing(path), info.Type == File && content == nil && info.Size <= bundle.MaxSize:
+		if flaw == nil {
+			return nil, Explain(&fs.PathError{Op: "read", Path: path, Err: fs.ErrPermission})
+		}
+		return nil, untrusted(*flaw)
+	case info.Type == Missing:
+		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+	case flaw != nil:
+		return nil, untrusted(*flaw)
+	case content == nil:
+		return nil, fmt.Errorf("%s is over %d MB", path, bundle.MaxSize>>20)
+	}
+	return content, nil
+}
+
+// Lock waits until no other process or goroutine holds the machine's lock, and takes it.
+func (l Layout) Lock(ctx context.Context) (unlock func(), err error) {
+	dir, err := l.MakeDir(l.StateDir)
+	if err != nil {
+		return nil, Explain(err)
+	}
+	defer dir.Close()
+	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		lock, locked, err := dir.tryLock()
+		if err != nil {
+			return nil, Explain(&fs.PathError{Op: "lock", Path: dir.Path, Err: err})
+		}
+		if locked {
+			return sync.OnceFunc(lock.close), nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("waiting for another policyd to finish: %w", context.Cause(ctx))
+		case <-time.After(pause):
+		}
+	}
+}
+
+func untrusted(flaw Flaw) error {
+	return problem.New(CodeUntrusted, "make it a real file or folder that only root or Administrators own and can change", "%w", flaw)
+}
+
+// Explain gives a file system's error a code and a remedy. It returns any other as it is.
+func Explain(err error) error {
+	_, explained := errors.AsType[*problem.Problem](err)
+	if _, ok := errors.AsType[*fs.PathError](err); explained || !ok {
+		return err
+	}
+	code, remedy := CodeIO, "check the disk; policyd tries again by itself"
+	switch {
+	case isAny(err, errorsDiskFull):
+		code, remedy = CodeDiskFull, "free some space; policyd tries again by itself"
+	case isAny(err, errorsReadOnly):
+		code, remedy = CodeReadOnly, "mount the file system for writing, or let the service write there"
+	case errors.Is(err, fs.ErrPermission) && !isAdmin():
+		code, remedy = CodePermission, "run this as root or an administrator, or try it out with --root DIR"
+	case errors.Is(err, fs.ErrPermission):
+		code, remedy = CodePermission, remedyForDenial
+	}
+	return &problem.Problem{Code: code, Remedy: remedy, Err: err}
+}
+
+func isAny(err error, targets []error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+func (l Layout) missing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// privileged reports whether this process may act as the layout's administrator.
+func (d *Dir) privileged() bool { return d.layout.Root != "" || isAdmin() }

@@ -1,0 +1,110 @@
+// Package platform is how policyd touches a machine: its paths, files, registry and facts.
+//
+// Start with [NewLayout]. Every file operation goes through a [Dir], an open
+// folder that was checked on the way down, so root never follows a link that a
+// user planted. Per-OS files hold only system calls. The verdicts on owners,
+// modes and ACLs are pure functions, tested on every system.
+package platform
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+)
+
+// OS is the system that this program runs on.
+const OS = bundle.OS(runtime.GOOS)
+
+// Layout says where things are on one machine.
+type Layout struct {
+	Root string // "" on the real machine
+
+	StateDir   string // only root can enter
+	StatusFile string // all can read
+	ConfigFile string
+	LogDir     string // only admins can enter
+	Socket     string // a named pipe on Windows
+	StoreDir   string // scripts and the guard, in folders named by digest
+
+	HooksDir           string // Copilot's policy.d
+	SettingsFile       string // Copilot's managed-settings.json
+	ManagedPreferences string // the folder of settings that an MDM forces; macOS only
+
+	Registry Registry // Windows only
+
+	// Intercept, if set, is called before each file operation, and an error fails it. Tests inject faults with it.
+	Intercept func(operation, path string) error
+
+	ours []string // the folders from which down we repair; those above we only report on
+}
+
+// NewLayout returns the real machine's layout or, given a root, the same one below that folder.
+// There the checks stop at the root, and this user stands in for the administrator.
+func NewLayout(root string) (Layout, error) {
+	if root == "" {
+		return systemLayout("")
+	}
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return Layout{}, err
+	}
+	if info, err := os.Stat(root); err == nil && !info.IsDir() {
+		return Layout{}, problem.New("usage", "give --root a folder", "%s is not a folder", root)
+	}
+	return systemLayout(root)
+}
+
+// Prepare makes policyd's own folders, and sets aside any that a user made first.
+func (l Layout) Prepare() error {
+	folders := []string{l.StateDir, filepath.Dir(l.ConfigFile), l.LogDir}
+	if OS != bundle.Windows {
+		folders = append(folders, filepath.Dir(l.Socket))
+	}
+	for _, folder := range folders {
+		dir, err := l.MakeDir(folder)
+		if err != nil {
+			return Explain(err)
+		}
+		dir.Close()
+	}
+	return nil
+}
+
+// Owns reports whether policyd repairs path, as it does in its own folders and Copilot's.
+func (l Layout) Owns(path string) bool {
+	return slices.ContainsFunc(l.ours, func(top string) bool { return Within(path, top) })
+}
+
+// folderAccess says what a folder must allow.
+func (l Layout) folderAccess(path string) Access {
+	switch {
+	case Within(path, l.StateDir) || Within(path, l.LogDir):
+		return Private
+	case !l.Owns(path) || OS == bundle.Windows && Within(filepath.Dir(filepath.Dir(l.HooksDir)), path):
+		return Passage // ProgramData\GitHub is shared with GitHub's other products
+	}
+	return Public
+}
+
+// holdsState reports whether policyd takes orders from what is in a folder.
+func (l Layout) holdsState(path string) bool {
+	return l.Owns(path) && (Within(l.StateDir, path) || Within(path, l.StateDir) || Within(l.ConfigFile, path))
+}
+
+// Within reports whether path is folder or lies below it. Both must be clean.
+func Within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(path, folder)
+	return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]))
+}
+
+func (l Layout) intercept(operation, path string) error {
+	if l.Intercept == nil {
+		return nil
+	}
+	return l.Intercept(operation, path)
+}

@@ -1,0 +1,33 @@
+package platform
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+)
+
+// FindProgram returns where an ordinary user can run name: an absolute path, or a name in one of
+// the given folders or the usual ones. If it is nowhere, the error is [fs.ErrNotExist].
+func (l Layout) FindProgram(name string, folders []string) (string, error) {
+	name = expandPath(name)
+	if folders = slices.Concat(folders, UsualPath()); filepath.IsAbs(name) {
+		folders = []string{""}
+	}
+	cause := fs.ErrNotExist
+	for _, folder := range folders {
+		for _, path := range programNames(filepath.Join(expandPath(folder), name)) {
+			if !filepath.IsAbs(path) {
+				continue
+			}
+			err := l.canRun(path)
+			if err == nil {
+				return path, nil
+			}
+			if errors.Is(cause, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+				cause = err
+			}
+		}
+	}
+	return "", cause
+}

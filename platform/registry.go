@@ -1,0 +1,38 @@
+package platform
+
+// Copilot's keys, below HKEY_LOCAL_MACHINE.
+const (
+	HooksKey    = `SOFTWARE\Policies\GitHub\Copilot`
+	SettingsKey = `SOFTWARE\Policies\GitHubCopilot`
+)
+
+// Registry is the 64-bit view of HKEY_LOCAL_MACHINE or, under --root, a private key of this user's.
+type Registry interface {
+	// Name returns the key's full path.
+	Name(key string) string
+	// Read returns a key, whose Type is Missing if there is none.
+	Read(key string) (Key, error)
+	// Secure makes the key if need be, and lets users only read it.
+	Secure(key string) error
+	Set(key, name string, value Value) error
+	Unset(key, name string) error
+	// Delete removes a key and its subkeys.
+	Delete(key string) error
+}
+
+// Key is a registry key as it was found.
+type Key struct {
+	Info
+	Values  map[string]Value
+	Subkeys []string // sorted
+}
+
+// StringValue is the type REG_SZ, the only one that Copilot reads.
+const StringValue = 1
+
+// Value is a registry value.
+type Value struct {
+	Type uint32 `json:"type"`
+	Text string `json:"text,omitempty"` // of a StringValue
+	Raw  []byte `json:"raw,omitempty"`  // of any other
+}
