@@ -1,0 +1,180 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/mod/semver"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+)
+
+// Assessor judges devices over one period. It is safe for concurrent use.
+type Assessor struct {
+	options  Options
+	catalog  *Catalog
+	examiner *attest.Examiner
+	turns    []time.Time
+}
+
+// NewAssessor prepares to judge devices against the signed releases.
+func NewAssessor(catalog *Catalog, options Options) *Assessor {
+	return &Assessor{options, catalog, &attest.Examiner{Releases: catalog}, catalog.turningPoints(options.Thresholds.Grace)}
+}
+
+// assessment is the work on one device.
+type assessment struct {
+	*Assessor
+	*chain
+	row      *Device
+	device   bundle.Device
+	enrolled Period // the part of the period in which it belonged to the fleet
+	first    int    // the links before this one cannot bear on the period
+}
+
+// Assess judges one device. It returns nil for one that was not enrolled in the period.
+func (a *Assessor) Assess(h *History) (*Device, error) {
+	row, _, err := a.assess(h)
+	return row, err
+}
+
+func (a *Assessor) assess(h *History) (*Device, *attest.Receipt, error) {
+	receipt, err := h.Receipt.Receipt()
+	if err != nil {
+		return nil, nil, fmt.Errorf("a device's receipt: %w", err)
+	}
+	device, period := receipt.Device(), a.options.Period
+	retired := !h.Retired.IsZero() && !h.Retired.After(period.To)
+	if receipt.Joined.After(period.To) || retired && !h.Retired.After(period.From) {
+		return nil, receipt, nil
+	}
+	row := &Device{Name: receipt.Name, Serial: receipt.Serial, ID: device.ID, Group: receipt.Group, Joined: receipt.Joined}
+	s := assessment{Assessor: a, row: row, device: device, enrolled: Period{later(period.From, receipt.Joined), period.To}}
+	if retired {
+		row.Retired, s.enrolled.To = h.Retired, h.Retired
+	}
+	if s.chain, err = newChain(receipt, device.ID, h.Attestations, period.From); err != nil {
+		return nil, nil, fmt.Errorf("device %s (%s): %w", device.ID, receipt.Name, err)
+	}
+	s.examine()
+	s.describe()
+	s.findDrifts()
+	s.keepFaults()
+	if !period.Instant() {
+		s.drawTimeline()
+		s.conclude()
+	}
+	return row, receipt, nil
+}
+
+// examine compares each link that bears on the period with the releases.
+func (s *assessment) examine() {
+	for i, l := range s.links {
+		if !l.received.After(s.options.From) && !l.at.After(s.options.From) {
+			s.first = i
+		}
+	}
+	for _, l := range s.links[s.first:] {
+		l.seen = s.examiner.Examine(s.device, &l.Status)
+	}
+}
+
+// judge gives the verdict at t on what the device last reported, which is nil if nothing.
+func (s *assessment) judge(seen *attest.Observation, heard, t time.Time) (attest.Verdict, *bundle.Manifest) {
+	latest := s.catalog.inForce(t)
+	if seen != nil && (latest == nil || seen.Release > latest.Version) { // its signer's clock was ahead
+		latest = cmp.Or(s.catalog.Manifest(seen.Release), latest)
+	}
+	return attest.Judge(attest.Case{Device: &s.device, Heard: heard, Seen: seen, Latest: latest, Now: t}, s.options.Thresholds), latest
+}
+
+// describe fills in the device's standing at the end of the period.
+func (s *assessment) describe() {
+	row, end := s.row, s.enrolled.To
+	var head *link
+	var session attest.Sighting
+	row.Heard = row.Joined
+	note := func(covered, received time.Time, activity attest.Activity) {
+		if row.Heard = later(row.Heard, earlier(covered, end)); !received.After(end) {
+			row.Heard = later(row.Heard, received)
+		}
+		if seen := activity.Seen; seen != nil && (!seen.Time.After(end) || !covered.After(end)) {
+			session = *seen
+		}
+	}
+	for i, l := range s.links[s.first:] {
+		if l.at.After(end) {
+			break
+		}
+		if head = l; s.heldInPeriod(s.first + i) {
+			s.noteSources(l.Findings.Conflicts)
+		}
+		note(l.at, l.received, l.Activity)
+		for _, b := range l.beats {
+			if !b.from.After(end) {
+				note(b.to, b.received, b.Activity)
+			}
+		}
+	}
+	if head == nil {
+		row.Verdict, _ = s.judge(nil, row.Heard, end)
+		return
+	}
+	var latest *bundle.Manifest
+	row.Verdict, latest = s.judge(&head.seen, row.Heard, end)
+	s.noteExceptions(row.Exceptions, latest)
+	row.Name, row.OS, row.Agent = cmp.Or(head.Facts.Name, row.Name), head.Facts.OS, head.Facts.Agent
+	row.Release, row.Bundle = head.Policy, head.Bundle
+	row.Installed = head.Bundle != "" && head.seen.Drift == ""
+	row.SeenRunning = row.Installed && session.Bundle == head.Bundle
+	row.LastSession, row.Copilot = session.Time, session.Copilot
+	if version := copilotVersion(row.Copilot); version != "" && s.options.MinCopilot != "" {
+		row.OldCopilot = semver.Compare(version, copilotVersion(s.options.MinCopilot)) < 0
+	}
+}
+
+// heldInPeriod reports whether link i was not yet replaced when the period began.
+func (s *assessment) heldInPeriod(i int) bool {
+	return i == len(s.links)-1 || s.links[i+1].at.After(s.options.From)
+}
+
+func (s *assessment) noteSources(sources []attest.Source) {
+	for _, source := range sources {
+		if !slices.ContainsFunc(s.row.Outranking, func(known attest.Source) bool { return known.Path == source.Path }) {
+			s.row.Outranking = append(s.row.Outranking, source)
+		}
+	}
+}
+
+func (s *assessment) noteExceptions(names []string, m *bundle.Manifest) {
+	if len(names) == 0 {
+		return
+	}
+	for _, policy := range m.Policies() {
+		for _, e := range policy.Exceptions {
+			same := func(known bundle.Exception) bool { return known.Name == e.Name && known.Until.Equal(e.Until) }
+			if slices.Contains(names, e.Name) && !slices.ContainsFunc(s.row.Excepted, same) {
+				s.row.Excepted = append(s.row.Excepted, e)
+			}
+		}
+	}
+}
+
+// keepFaults lists the faults that bear on the period: those that showed in it, or in the attestations
+// that close it. For an instant that is all until then.
+func (s *assessment) keepFaults() {
+	period, until := s.options.Period, s.options.To.Add(attest.MaxGap)
+	for _, l := range s.links {
+		if !l.at.After(period.To) {
+			until = later(until, l.received) // sent from the device's queue
+		}
+	}
+	for _, f := range s.faults {
+		if !f.Received.After(until) && (f.Received.After(period.From) || period.Instant()) {
+			s.row.Faults = append(s.row.Faults, f)
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"runtime"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
+)
+
+// Report is a finished report. Close it, since its rows may be in a temporary file.
+type Report struct {
+	Summary
+
+	format Format
+	rows   spool
+
+	matcher  *inventory.Matcher
+	mu       sync.Mutex // guards Summary and machines while it is built
+	machines []standing // of the device list
+}
+
+// Input gives a report its devices.
+type Input interface {
+	// Next returns a device's history, and io.EOF after the last.
+	Next() (*History, error)
+	// Check vets a history before it is used. It is called concurrently.
+	Check(*History) error
+}
+
+// batchSize is how many attestations a worker takes at a time.
+const batchSize = 256
+
+// Build judges every device, on all cores, and renders the rows in the given format.
+func Build(ctx context.Context, catalog *Catalog, input Input, options Options, format Format) (*Report, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	r := &Report{Summary: newSummary(catalog, options), format: format}
+	if list := options.Inventory; list != nil {
+		r.matcher, r.machines = inventory.NewMatcher(list), make([]standing, len(list.Machines))
+	}
+	assessor := NewAssessor(catalog, options)
+	group, ctx := errgroup.WithContext(ctx)
+	batches := make(chan []*History, runtime.GOMAXPROCS(0))
+	group.Go(func() error { return feed(ctx, input, batches) })
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() error { return r.work(assessor, input, batches) })
+	}
+	err := group.Wait()
+	if err == nil && options.Inventory != nil {
+		err = r.addListed(options.Inventory)
+	}
+	if err != nil {
+		_ = r.Close()
+		return nil, err
+	}
+	r.Controls = r.supports()
+	return r, nil
+}
+
+func feed(ctx context.Context, input Input, batches chan<- []*History) error {
+	defer close(batches)
+	for done := false; !done; {
+		var batch []*History
+		for size := 0; size < batchSize; {
+			h, err := input.Next()
+			if done = err == io.EOF; done { //nolint:errorlint // a wrapped EOF is a stream that was cut short
+				break
+			} else if err != nil {
+				return err
+			}
+			batch, size = append(batch, h), size+1+len(h.Attestations)
+		}
+		select {
+		case batches <- batch:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (r *Report) work(assessor *Assessor, input Input, batches <-chan []*History) error {
+	var scratch bytes.Buffer
+	for batch := range batches {
+		for _, h := range batch {
+			if err := input.Check(h); err != nil {
+				return err
+			}
+			d, receipt, err := assessor.assess(h)
+			if err != nil {
+				return err
+			}
+			if d == nil {
+				continue
+			}
+			r.count(d, receipt)
+			if err := r.render(&scratch, d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Report) count(d *Device, receipt *attest.Receipt) {
+	machine := new(standing)
+	if r.matcher != nil {
+		i, listed := r.matcher.Match(receipt.Serial, d.Name, receipt.Name)
+		if d.Unlisted = !listed; listed {
+			machine = &r.machines[i]
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.add(d)
+	if machine.add(d); r.matcher == nil {
+		r.Fleet.addMachine(*machine, !d.Retired.IsZero())
+	}
+}
+
+// addListed counts the company's machines, and adds a row for each that never joined.
+func (r *Report) addListed(list *inventory.List) error {
+	var scratch bytes.Buffer
+	for i, machine := range list.Machines {
+		if r.Fleet.addMachine(r.machines[i], false); r.machines[i].joined {
+			continue
+		}
+		d := &Device{Name: machine.Name, Serial: machine.Serial, Verdict: attest.Judge(attest.Case{}, attest.Thresholds{})}
+		if !r.Instant() {
+			d.Outcome = NeverJoined
+		}
+		r.add(d)
+		if err := r.render(&scratch, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// The first byte of a row's sort key.
+const (
+	attentionKey = '0'
+	inOrderKey   = '1'
+)
+
+func (r *Report) render(scratch *bytes.Buffer, d *Device) error {
+	scratch.Reset()
+	if err := r.format.row(scratch, d, r.Period); err != nil || scratch.Len() == 0 {
+		return err
+	}
+	class := inOrderKey
+	if d.NeedsAttention() {
+		class = attentionKey
+	}
+	return r.rows.add(string(class)+strings.ToLower(strings.ReplaceAll(d.Name, "\x00", "")), scratch.Bytes())
+}
+
+// Write prints the report. Devices that need attention come first, and each part is in order of name.
+func (r *Report) Write(w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	if err := r.format.write(buffered, &r.Summary, &r.rows); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// Close frees the report's temporary file.
+func (r *Report) Close() error { return r.rows.close() }

@@ -1,0 +1,132 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/policyd/attest"
+)
+
+// slice is one part of a bar that is 100 wide.
+type slice struct {
+	Name     string
+	Count    int
+	X, Width float64
+}
+
+func slicesOf[K ~string](order []K, counts map[K]int) (parts []slice) {
+	total, x := 0, 0.0
+	for _, count := range counts {
+		total += count
+	}
+	for _, key := range order {
+		if count := counts[key]; count > 0 {
+			width := 100 * float64(count) / float64(total)
+			parts, x = append(parts, slice{string(key), count, x, width}), x+width
+		}
+	}
+	return parts
+}
+
+// The plot's size, in the units of page.html.
+const (
+	plotWidth  = 900.0
+	plotHeight = 150.0
+)
+
+// chart shows the average number of devices in each kind of state, over time.
+type chart struct {
+	Top      int64 // the number of devices at the top of the plot
+	Boxes    []box
+	Dates    []mark
+	Releases []mark
+}
+
+type box struct {
+	Class               string
+	X, Y, Width, Height float64
+}
+
+type mark struct {
+	X     float64
+	Label string
+}
+
+// position places t in a period, from 0 to 1.
+func (p Period) position(t time.Time) float64 {
+	return float64(t.Sub(p.From)) / float64(p.To.Sub(p.From))
+}
+
+func newChart(s *Summary) *chart {
+	c := new(chart)
+	for _, interval := range s.Trend {
+		length := max(totalOf(interval.To.Sub(interval.From)), 1)
+		c.Top = max(c.Top, int64((interval.Time.Observed()+interval.Time.Unobserved+length*99/100)/length))
+	}
+	if c.Top == 0 {
+		return nil
+	}
+	layout := "Jan 2"
+	if s.Trend[0].To.Sub(s.From) < 24*time.Hour {
+		layout = "Jan 2 15:04"
+	}
+	for i, interval := range s.Trend {
+		left, right, y := plotWidth*s.position(interval.From), plotWidth*s.position(interval.To), plotHeight
+		t, scale := interval.Time, plotHeight/float64(c.Top)/float64(max(totalOf(interval.To.Sub(interval.From)), 1))
+		classes := []string{"failed", "pending", "excepted", "compliant", "unobserved"}
+		for j, total := range []Total{t.Breach, t.Pending, t.Excepted, t.Compliant, t.Unobserved} {
+			if height := float64(total) * scale; total > 0 {
+				y -= height
+				c.Boxes = append(c.Boxes, box{classes[j], left, y, (right - left) * 0.88, height})
+			}
+		}
+		if i%(len(s.Trend)/7+1) == 0 {
+			c.Dates = append(c.Dates, mark{left, interval.From.UTC().Format(layout)})
+		}
+	}
+	for _, change := range s.Changes {
+		x := plotWidth * s.position(change.Created)
+		if n := len(c.Releases); x >= 0 && (n == 0 || x-c.Releases[n-1].X > plotWidth/36) { // room for the label
+			c.Releases = append(c.Releases, mark{x, fmt.Sprint(change.Release)})
+		}
+	}
+	return c
+}
+
+// stripCells is the resolution of a device's timeline on the page.
+const stripCells = 120
+
+// drawStrip draws a timeline. Each cell shows the worst that was observed in it, so that a short lapse stays visible.
+func drawStrip(b *bytes.Buffer, timeline []Stretch, p Period) {
+	if len(timeline) == 0 {
+		return
+	}
+	worstFirst := []attest.State{attest.Failed, attest.Drifted, attest.Conflict, attest.Pending, attest.Excepted, attest.Compliant, attest.Silent, Unobserved}
+	var ranks [stripCells]int // 0 for not enrolled
+	for _, s := range timeline {
+		if s.State == attest.Pending && s.To.Sub(s.From) <= attest.MaxGap {
+			continue // every release takes a moment to arrive
+		}
+		rank := len(worstFirst) - slices.Index(worstFirst, s.State)
+		for i := int(stripCells * p.position(s.From)); i < stripCells && float64(i) < stripCells*p.position(s.To); i++ {
+			ranks[i] = max(ranks[i], rank)
+		}
+	}
+	paths := map[int]string{}
+	for start, end := 0, 0; start < stripCells; start = end {
+		for end < stripCells && ranks[end] == ranks[start] {
+			end++
+		}
+		if ranks[start] > 0 {
+			paths[ranks[start]] += fmt.Sprintf("M%d 0H%dV1H%[1]d", start, end)
+		}
+	}
+	fmt.Fprintf(b, `<svg class=strip viewBox="0 0 %d 1" preserveAspectRatio=none aria-hidden=true>`, stripCells)
+	for _, rank := range slices.Sorted(maps.Keys(paths)) {
+		fmt.Fprintf(b, `<path class="%s" d="%s"/>`, worstFirst[len(worstFirst)-rank], paths[rank])
+	}
+	b.WriteString("</svg>")
+}

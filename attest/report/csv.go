@@ -1,0 +1,68 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/policyd/internal/cli"
+)
+
+const csvHeader = "name,serial,state,cause,overdue,id,group,os,agent,unlisted,joined,retired,heard,release,bundle," +
+	"installed,seen_running,last_session,copilot,old_copilot,exceptions,outranking,drift_count,drifts,chain_faults"
+
+const csvPeriodHeader = ",outcome,lapses,in_compliance_percent,compliant_seconds,excepted_seconds,pending_seconds,breach_seconds,unobserved_seconds"
+
+func csvRow(b *bytes.Buffer, d *Device, p Period) error {
+	yes := strconv.FormatBool
+	list := func(notes []string) string { return strings.Join(notes, " | ") }
+	cells := []string{
+		d.Name, d.Serial, string(d.State), d.Cause, yes(d.Overdue), string(d.ID), d.Group, string(d.OS), d.Agent, yes(d.Unlisted),
+		exactTime(d.Joined), exactTime(d.Retired), exactTime(d.Heard), d.releaseText(), string(d.Bundle),
+		yes(d.Installed), yes(d.SeenRunning), exactTime(d.LastSession), d.Copilot, yes(d.OldCopilot),
+		list(d.exceptionNotes()), list(d.sourceNotes()), strconv.Itoa(len(d.Drifts)), list(d.driftNotes()), list(d.faultNotes()),
+	}
+	if t := d.Time; !p.Instant() {
+		cells = append(cells, string(d.Outcome), list(d.lapseNotes()), strings.TrimSuffix(d.complianceText(), "%"),
+			t.Compliant.Seconds(), t.Excepted.Seconds(), t.Pending.Seconds(), t.Breach.Seconds(), t.Unobserved.Seconds())
+	}
+	for i, cell := range cells {
+		cells[i] = spreadsheetText(cell)
+	}
+	return csv.NewWriter(b).WriteAll([][]string{cells})
+}
+
+// spreadsheetText keeps a cell from being read as a formula, also by a spreadsheet that splits at semicolons.
+func spreadsheetText(cell string) string {
+	if cell = cli.Text(cell); !strings.ContainsAny(cell, formulaStarts) {
+		return cell
+	}
+	parts := strings.Split(cell, ";")
+	for i, part := range parts {
+		if strings.IndexAny(strings.TrimLeft(part, ` "`), formulaStarts) == 0 {
+			parts[i] = "'" + part
+		}
+	}
+	return strings.Join(parts, ";")
+}
+
+const formulaStarts = "=+-@"
+
+func writeCSV(w *bufio.Writer, s *Summary, rows *spool) error {
+	header := csvHeader
+	if !s.Instant() {
+		header += csvPeriodHeader
+	}
+	_, _ = w.WriteString(header + "\n") // Flush reports errors
+	return rows.each(func(_, row []byte) { _, _ = w.Write(row) })
+}
+
+func exactTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}

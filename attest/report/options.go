@@ -1,0 +1,134 @@
+// Package report says which devices had the policy, and when.
+//
+// An [Assessor] turns one device's [History] into a [Device], with its timeline. [Build] does
+// that for a fleet, in memory that does not grow with it, and [Report.Write] prints the result.
+// States come from [attest.Examiner] and [attest.Judge] alone.
+//
+// This package checks links and times. Signatures are the business of whoever supplies the
+// histories: the server when it stores them, and package evidence offline.
+package report
+
+import (
+	"strings"
+	"time"
+
+	"golang.org/x/mod/semver"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
+	"example.com/policyd/problem"
+)
+
+// Version is the format version of a report.
+const Version = 1
+
+// CodeOptions marks a question that a report cannot answer as asked.
+const CodeOptions problem.Code = "report-options"
+
+// History is what is on record of one device.
+type History struct {
+	Receipt attest.Envelope
+	Retired time.Time // zero while it belongs to the fleet
+	// Attestations are in order of receipt. They may be all that are kept. The least that will do is the last
+	// report received by the period's start, the heartbeat before that start, and what follows up to its end.
+	Attestations []attest.Stored
+}
+
+// Period is the time that a report covers. With From equal to To it is an instant.
+type Period struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+// Instant reports whether the period has no length.
+func (p Period) Instant() bool { return !p.From.Before(p.To) }
+
+func (p Period) String() string {
+	if p.Instant() {
+		return "at " + stamp(p.To) + " UTC"
+	}
+	return "from " + stamp(p.From) + " to " + stamp(p.To) + " UTC"
+}
+
+// ParsePeriod reads the times that a user gave, any of which may be empty. A date is a day in UTC:
+// from its start, to or at its end. Nothing reaches past now.
+func ParsePeriod(at, from, to string, now time.Time) (Period, error) {
+	const usage = "give --at for one moment, or --from and --to for a period"
+	switch {
+	case at != "" && from+to != "":
+		return Period{}, problem.New(CodeOptions, usage, "both a moment and a period were given")
+	case from == "" && to != "":
+		return Period{}, problem.New(CodeOptions, usage, "the period has no start")
+	}
+	p := Period{now, now}
+	if end := at + to; end != "" {
+		start, length, err := ParseTime(end)
+		if err != nil {
+			return p, err
+		}
+		if at != "" && start.After(now) {
+			return p, problem.New(CodeOptions, "choose an earlier time", "%s is after %s UTC, where the evidence ends", at, stamp(now))
+		}
+		p.To = earlier(start.Add(length), now)
+	}
+	if p.From = p.To; from == "" {
+		return p, nil
+	}
+	var err error
+	if p.From, _, err = ParseTime(from); err == nil && p.Instant() {
+		err = problem.New(CodeOptions, "choose an earlier start", "the period starts at %s, which is not before its end at %s UTC", stamp(p.From), stamp(p.To))
+	}
+	return p, err
+}
+
+// ParseTime reads a date, which lasts a day, or a time, which has no length. Without a zone it is UTC.
+func ParseTime(text string) (start time.Time, length time.Duration, err error) {
+	text = strings.ToUpper(strings.TrimSpace(text))
+	if start, err = time.Parse("2006-1-2", text); err == nil {
+		return start, 24 * time.Hour, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if start, err = time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return start.UTC(), 0, nil
+		}
+	}
+	return start, 0, problem.New(CodeOptions, "write a date as 2026-10-31, or a time as 2026-10-31T17:00:00+01:00", "cannot read %q as a date or time", text)
+}
+
+// Options say what to report on.
+type Options struct {
+	Period
+	Thresholds attest.Thresholds
+	MinCopilot string          // flags devices last seen with an older Copilot
+	Inventory  *inventory.List // the denominator; without one, it is the devices that joined
+}
+
+// Check refuses options that would give a misleading report.
+func (o Options) Check() error {
+	if o.MinCopilot != "" && copilotVersion(o.MinCopilot) == "" {
+		return problem.New(CodeOptions, "write it as 1.0.83", "%q is not a Copilot version", o.MinCopilot)
+	}
+	if o.Thresholds.SilentAfter < attest.MaxGap || o.Thresholds.Grace < 0 {
+		return problem.New(CodeOptions, "choose longer times", "a device cannot be silent in less than %s, or have a negative grace period", attest.MaxGap)
+	}
+	return nil
+}
+
+// copilotVersion spells a version for semver.Compare, and returns "" for what is none.
+func copilotVersion(text string) string { return semver.Canonical("v" + strings.TrimPrefix(text, "v")) }
+
+func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

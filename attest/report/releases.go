@@ -1,0 +1,118 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"sort"
+	"time"
+
+	"example.com/policyd/bundle"
+)
+
+// Release is a manifest whose signatures have been checked.
+type Release struct {
+	Manifest *bundle.Manifest
+	Signers  []string
+}
+
+// Catalog holds what admins have signed. It implements [attest.Releases].
+type Catalog struct {
+	releases []Release // by version
+	index    func(bundle.Digest) *bundle.Index
+}
+
+// NewCatalog takes every release, and a function that finds a bundle's index or returns nil.
+func NewCatalog(releases []Release, index func(bundle.Digest) *bundle.Index) *Catalog {
+	byVersion := func(a, b Release) int { return cmp.Compare(a.Manifest.Version, b.Manifest.Version) }
+	return &Catalog{slices.SortedFunc(slices.Values(releases), byVersion), index}
+}
+
+// Manifest returns a release's manifest, or nil.
+func (c *Catalog) Manifest(version int64) *bundle.Manifest {
+	i, found := sort.Find(len(c.releases), func(i int) int { return cmp.Compare(version, c.releases[i].Manifest.Version) })
+	if !found {
+		return nil
+	}
+	return c.releases[i].Manifest
+}
+
+// Index returns a bundle's index, or nil.
+func (c *Catalog) Index(digest bundle.Digest) *bundle.Index { return c.index(digest) }
+
+// inForce returns the highest release signed by t, or nil.
+func (c *Catalog) inForce(t time.Time) *bundle.Manifest {
+	for _, r := range slices.Backward(c.releases) {
+		if !r.Manifest.Created.After(t) {
+			return r.Manifest
+		}
+	}
+	return nil
+}
+
+// turningPoints lists, in order, the times at which a verdict can change though the device does not.
+func (c *Catalog) turningPoints(grace time.Duration) []time.Time {
+	var times []time.Time
+	add := func(t time.Time) { times = append(times, t, t.Add(grace)) }
+	for _, r := range c.releases {
+		add(r.Manifest.Created)
+		if rollout := r.Manifest.Rollout; rollout != nil {
+			add(rollout.Settles)
+			for _, stage := range rollout.Stages {
+				add(stage.NotBefore)
+			}
+		}
+		for _, policy := range r.Manifest.Policies() {
+			for _, group := range policy.Groups {
+				spans := slices.Clone(group.Timeline)
+				for _, override := range group.Special {
+					spans = append(spans, override.Timeline...)
+				}
+				for _, span := range spans {
+					add(span.Until)
+				}
+			}
+		}
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	return slices.CompactFunc(times, time.Time.Equal)
+}
+
+// Change is one entry of the change history.
+type Change struct {
+	Release    int64              `json:"release"`
+	Created    time.Time          `json:"created"`
+	Message    string             `json:"message,omitempty"`
+	GitCommit  string             `json:"gitCommit,omitempty"`
+	Signers    []string           `json:"signers"`
+	Staged     bool               `json:"staged,omitempty"`
+	Restores   int64              `json:"restores,omitempty"` // the earlier release whose content this one brings back
+	Exceptions []bundle.Exception `json:"exceptions,omitempty"`
+}
+
+// changes lists the releases that were in force during a period. For an instant it lists all until then.
+func (c *Catalog) changes(p Period) []Change {
+	changes, first := []Change{}, c.inForce(p.From)
+	firstWith, previous := map[bundle.Digest]int64{}, bundle.Digest("")
+	for _, r := range c.releases {
+		m := r.Manifest
+		change := Change{m.Version, m.Created, m.Message, m.GitCommit, r.Signers, m.Rollout != nil, 0, m.Newest().Exceptions}
+		content := contentOf(m.Newest())
+		if content != previous {
+			change.Restores = firstWith[content]
+		}
+		firstWith[content], previous = cmp.Or(firstWith[content], m.Version), content
+		if !m.Created.After(p.To) && (p.Instant() || first == nil || m.Version >= first.Version) {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// contentOf identifies what a policy gives to whom, whatever its version.
+func contentOf(policy *bundle.Policy) bundle.Digest {
+	content := *policy
+	content.Version = 0
+	encoded, _ := json.Marshal(content) // it was decoded from JSON
+	return bundle.Sum(encoded)
+}

@@ -1,0 +1,189 @@
+package report
+
+import (
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
+)
+
+// Summary is a report without its devices.
+type Summary struct {
+	Format int `json:"format"`
+	Period
+	Source      Source          `json:"source"`
+	SilentAfter Total           `json:"silentAfterSeconds"`
+	Grace       Total           `json:"graceSeconds"`
+	MinCopilot  string          `json:"minCopilot,omitempty"`
+	Inventory   *inventory.Info `json:"inventory,omitempty"`
+	Fleet       Fleet           `json:"fleet"`
+	Trend       []Interval      `json:"trend,omitempty"`
+	Changes     []Change        `json:"changes"`
+	Controls    []Support       `json:"controls"`
+	Limits      []string        `json:"limits"`
+}
+
+// Source says why a report should be believed.
+type Source struct {
+	Root string    `json:"root"` // the fingerprint of the trust root
+	AsOf time.Time `json:"asOf"` // when the server gave out the evidence
+	// SealedBy names who sealed the archive, if every signature in it was checked offline.
+	SealedBy []string `json:"sealedBy,omitempty"`
+}
+
+// Fleet holds the figures for all devices. Those of states leave out devices retired by the period's end.
+type Fleet struct {
+	// Coverage counts the machines that run what was signed for them at the period's end. With a device
+	// list it is out of that list, and otherwise out of the devices that joined.
+	Coverage Share                `json:"coverage"`
+	States   map[attest.State]int `json:"states"`
+
+	Overdue     int `json:"overdue"`
+	Installed   int `json:"installed"`
+	SeenRunning int `json:"seenRunning"`
+	OldCopilot  int `json:"oldCopilot"`
+	Unlisted    int `json:"unlisted"`
+	Excepted    int `json:"withExceptions"`
+	Outranked   int `json:"withOutrankingSources"`
+	Irregular   int `json:"withChainFaults"`
+
+	Drifts DriftTotals `json:"drifts"`
+
+	// The rest is set only for a period. Held counts, as Coverage does, the machines whose outcome is throughout or partial.
+	Held     *Share          `json:"held,omitempty"`
+	Outcomes map[Outcome]int `json:"outcomes,omitempty"`
+	Time     Times           `json:"time,omitzero"`
+}
+
+// Headline is the figure that a threshold applies to: Held for a period, and Coverage for an instant.
+func (f *Fleet) Headline() Share {
+	if f.Held != nil {
+		return *f.Held
+	}
+	return f.Coverage
+}
+
+// DriftTotals sums up the drifts.
+type DriftTotals struct {
+	Count   int   `json:"count"`
+	Open    int   `json:"open"`
+	Mean    Total `json:"meanSecondsToRepair"`
+	Longest Total `json:"longestSecondsToRepair"`
+	sum     Total
+}
+
+// Interval is the fleet's time in one day, or in another even part of the period.
+type Interval struct {
+	Period
+	Time Times `json:"time"`
+}
+
+const maxIntervals = 120
+
+func newSummary(catalog *Catalog, o Options) Summary {
+	s := Summary{
+		Format: Version, Period: o.Period, MinCopilot: o.MinCopilot, Changes: catalog.changes(o.Period), Limits: limits(),
+		SilentAfter: totalOf(o.Thresholds.SilentAfter), Grace: totalOf(o.Thresholds.Grace),
+		Fleet: Fleet{States: map[attest.State]int{}},
+	}
+	for _, state := range attest.States() {
+		s.Fleet.States[state] = 0
+	}
+	if o.Inventory != nil {
+		s.Inventory = &o.Inventory.Info
+	}
+	if o.Instant() {
+		return s
+	}
+	s.Fleet.Held, s.Fleet.Outcomes = new(Share), map[Outcome]int{}
+	for _, outcome := range Outcomes() {
+		s.Fleet.Outcomes[outcome] = 0
+	}
+	length, step := o.To.Sub(o.From), time.Hour
+	if length > maxIntervals*step {
+		step = 24 * time.Hour * ((length-1)/(maxIntervals*24*time.Hour) + 1)
+	}
+	for t := o.From; t.Before(o.To); t = t.Add(step) {
+		s.Trend = append(s.Trend, Interval{Period: Period{t, earlier(t.Add(step), o.To)}})
+	}
+	return s
+}
+
+// add counts a device in all but the shares, which are of machines.
+func (s *Summary) add(d *Device) {
+	f := &s.Fleet
+	count := func(n *int, yes bool) {
+		if yes {
+			*n++
+		}
+	}
+	if d.Retired.IsZero() {
+		f.States[d.State]++
+		count(&f.Overdue, d.Overdue)
+		count(&f.Installed, d.Installed)
+		count(&f.SeenRunning, d.SeenRunning)
+		count(&f.OldCopilot, d.OldCopilot)
+		count(&f.Unlisted, d.Unlisted)
+	}
+	count(&f.Excepted, len(d.Excepted) > 0)
+	count(&f.Outranked, len(d.Outranking) > 0)
+	count(&f.Irregular, len(d.Faults) > 0)
+	for _, drift := range d.Drifts {
+		f.Drifts.add(drift)
+	}
+	if d.Outcome != "" {
+		f.Outcomes[d.Outcome]++
+	}
+	i := 0
+	for _, stretch := range d.Timeline {
+		f.Time.add(stretch.State, stretch.To.Sub(stretch.From))
+		for from := stretch.From; from.Before(stretch.To); {
+			for !s.Trend[i].To.After(from) {
+				i++
+			}
+			to := earlier(stretch.To, s.Trend[i].To)
+			s.Trend[i].Time.add(stretch.State, to.Sub(from))
+			from = to
+		}
+	}
+}
+
+func (t *DriftTotals) add(d Drift) {
+	if t.Count++; d.ToRepair == nil {
+		t.Open++
+		return
+	}
+	t.sum, t.Longest = t.sum+*d.ToRepair, max(t.Longest, *d.ToRepair)
+	t.Mean = t.sum / Total(t.Count-t.Open)
+}
+
+// standing is what a machine's devices say of it. A machine has several after it is
+// set up again, or with two systems on it. One in order is enough, if no other is out of order.
+type standing struct {
+	joined       bool
+	good, bad    bool
+	held, lapsed bool
+}
+
+func (m *standing) add(d *Device) {
+	m.joined = true
+	if d.Retired.IsZero() && d.State != attest.Silent {
+		m.good, m.bad = m.good || d.State.Good(), m.bad || !d.State.Good()
+	}
+	m.held, m.lapsed = m.held || d.Outcome.Held(), m.lapsed || d.Outcome == Lapsed
+}
+
+// addMachine counts a machine in the shares.
+func (f *Fleet) addMachine(m standing, retired bool) {
+	count := func(share *Share, yes bool) {
+		if share.Of++; yes {
+			share.Count++
+		}
+	}
+	if !retired {
+		count(&f.Coverage, m.good && !m.bad)
+	}
+	if f.Held != nil {
+		count(f.Held, m.held && !m.lapsed)
+	}
+}

@@ -1,0 +1,137 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/internal/cli"
+)
+
+// What a terminal shows at most.
+const (
+	maxTextDevices = 50
+	maxTextChanges = 10
+)
+
+// textRow leaves out devices that are in order.
+func textRow(b *bytes.Buffer, d *Device, p Period) error {
+	if !d.NeedsAttention() {
+		return nil
+	}
+	cells := []string{d.Name, d.Serial, string(d.State)}
+	if !p.Instant() {
+		cells = append(cells, string(d.Outcome), d.complianceText())
+	}
+	for _, cell := range cells {
+		b.WriteString(cli.Text(cell) + "\t")
+	}
+	for i, note := range d.Notes(3) {
+		if i > 0 {
+			b.WriteString("\n" + strings.Repeat("\t", len(cells)))
+		}
+		b.WriteString(cli.Text(note))
+	}
+	b.WriteByte('\n')
+	return nil
+}
+
+func writeText(w *bufio.Writer, s *Summary, rows *spool) error {
+	fmt.Fprintf(w, "Copilot policy %s\n%s\n\n", s.Period, s.Answer())
+	table := cli.NewTable(w)
+	for _, figure := range s.Figures() {
+		table.Row(figure.Name, figure.Value)
+	}
+	table.Flush()
+
+	columns, count := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), 0
+	err := rows.each(func(_, row []byte) {
+		if count++; count == 1 && s.Instant() {
+			fmt.Fprint(columns, "\nNEEDS ATTENTION\tSERIAL\tSTATE\tWHY\n")
+		} else if count == 1 {
+			fmt.Fprint(columns, "\nNEEDS ATTENTION\tSERIAL\tSTATE\tOUTCOME\tIN COMPLIANCE\tWHY\n")
+		}
+		if count <= maxTextDevices {
+			_, _ = columns.Write(row) // w's Flush reports errors
+		}
+	})
+	_ = columns.Flush()
+	if count > maxTextDevices {
+		fmt.Fprintf(w, "and %d more; the other formats list every device\n", count-maxTextDevices)
+	}
+
+	if len(s.Changes) > 0 {
+		fmt.Fprintln(w)
+		table = cli.NewTable(w, "RELEASE", "SIGNED", "BY", "CHANGE")
+		for _, c := range s.Changes[max(len(s.Changes)-maxTextChanges, 0):] {
+			table.Row(c.Release, stamp(c.Created), strings.Join(c.Signers, ", "), c.Description())
+		}
+		table.Flush()
+	}
+	fmt.Fprintf(w, "\n%s\n%s\n", s.Source.Basis(), s.Limits[0])
+	return err
+}
+
+// Figure is one line of a report's summary.
+type Figure struct{ Name, Value string }
+
+// Figures puts the fleet's numbers into words.
+func (s *Summary) Figures() []Figure {
+	f := &s.Fleet
+	var figures []Figure
+	add := func(name, format string, args ...any) {
+		figures = append(figures, Figure{name, fmt.Sprintf(format, args...)})
+	}
+	if s.Instant() {
+		add("States", "%s", countsText(attest.States(), f.States))
+	} else {
+		add("Outcomes", "%s", countsText(Outcomes(), f.Outcomes))
+		add("Time in compliance", "%s of %s observed; %s unobserved", f.Time.InCompliance(), f.Time.Observed(), f.Time.Unobserved)
+		add("States at the end", "%s", countsText(attest.States(), f.States))
+		add("Coverage at the end", "%d of %d (%s)", f.Coverage.Count, f.Coverage.Of, f.Coverage)
+	}
+	add("Installed", "%d, of which %d seen running", f.Installed, f.SeenRunning)
+	add("Drifts", "%s", f.Drifts)
+	add("Devices with", "exceptions %d, outranking sources %d, chain faults %d", f.Excepted, f.Outranked, f.Irregular)
+	if s.MinCopilot != "" {
+		add("Older Copilot", "%d below %s", f.OldCopilot, s.MinCopilot)
+	}
+	if list := s.Inventory; list == nil {
+		add("Device list", "none, so machines that never joined are not counted")
+	} else {
+		add("Device list", "%s: %s; %s not in it", list.Source, cli.Count(list.Count, "machine"), cli.Count(f.Unlisted, "enrolled device"))
+	}
+	add("Trust root", "%s", s.Source.Root)
+	if len(s.Source.SealedBy) > 0 {
+		add("Sealed", "%s UTC by %s", stamp(s.Source.AsOf), strings.Join(s.Source.SealedBy, ", "))
+	}
+	return figures
+}
+
+func countsText[K ~string](order []K, counts map[K]int) string {
+	var parts []string
+	for _, key := range order {
+		if counts[key] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[key], key))
+		}
+	}
+	if len(parts) == 0 {
+		return "no devices"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Description is the release's message, with what else sets it apart.
+func (c Change) Description() string {
+	text := c.Message
+	if c.Restores > 0 {
+		text += fmt.Sprintf(" (restores release %d)", c.Restores)
+	}
+	if c.Staged {
+		text += " (staged)"
+	}
+	return strings.TrimSpace(text)
+}
