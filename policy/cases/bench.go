@@ -1,0 +1,97 @@
+package cases
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot/hookrun"
+)
+
+const host = bundle.OS(runtime.GOOS)
+
+// bench is a temporary folder that stands in for a device.
+type bench struct {
+	dir    string
+	guard  string // empty if there is none
+	path   []string
+	placed map[*bundle.Bundle]string
+}
+
+func newBench(guard string) (*bench, error) {
+	dir, err := os.MkdirTemp("", "policyctl-test-")
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{dir: dir, guard: findGuard(guard), path: filepath.SplitList(os.Getenv("PATH")), placed: map[*bundle.Bundle]string{}}
+	if pwsh, err := exec.LookPath("pwsh"); err == nil && host != bundle.Windows {
+		b.aliasPowerShell(pwsh)
+	}
+	return b, nil
+}
+
+func findGuard(given string) string {
+	if self, err := os.Executable(); given == "" && err == nil {
+		self, _ = filepath.EvalSymlinks(self)
+		given = filepath.Join(filepath.Dir(self), "policy-guard")
+	}
+	guard, _ := exec.LookPath(given)
+	return guard
+}
+
+// aliasPowerShell lets pwsh answer to the names by which Windows hooks start a script.
+func (b *bench) aliasPowerShell(pwsh string) {
+	dir := filepath.Join(b.dir, "aliases")
+	_ = os.Mkdir(dir, 0o755)
+	for _, name := range []string{"powershell", "powershell.exe", "pwsh.exe"} {
+		_ = os.Symlink(pwsh, filepath.Join(dir, name)) // without it, such a hook is reported as not run
+	}
+	b.path = append(b.path, dir)
+}
+
+func (b *bench) close() { _ = os.RemoveAll(b.dir) }
+
+// place writes a bundle's files, once for all bundles that have the same ones.
+func (b *bench) place(from *bundle.Bundle) error {
+	if b.placed[from] != "" {
+		return nil
+	}
+	dir := filepath.Join(b.dir, bundle.Sum([]byte(hookrun.Encode(from.Files))).Short())
+	b.placed[from] = dir
+	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	for i, f := range from.Files {
+		path, mode := filepath.Join(dir, filepath.FromSlash(f.Path)), fs.FileMode(0o444)
+		if f.Executable {
+			mode = 0o555
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, from.Contents[i], mode)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// paths names no socket, so that the guard writes to no audit log.
+func (b *bench) paths(of *bundle.Bundle) bundle.Paths {
+	return bundle.Paths{PolicyDir: b.placed[of], Guard: b.guard}
+}
+
+func (b *bench) searchPath(of *bundle.Bundle, system bundle.OS) []string {
+	return slices.Concat(of.Targets[system].Path, b.path)
+}
+
+// runner has a HOME of its own, so that no case depends on another.
+func (b *bench) runner(of *bundle.Bundle, system bundle.OS) (*hookrun.Runner, error) {
+	root, err := os.MkdirTemp(b.dir, "run-")
+	if err != nil {
+		return nil, err
+	}
+	return hookrun.NewRunner(root, of.Replacer(b.paths(of)), b.searchPath(of, system))
+}

@@ -1,0 +1,126 @@
+package cases
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/copilot/hookplan"
+	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/policy/finding"
+)
+
+// Case is a call, and what must become of it.
+type Case struct {
+	At      finding.Position
+	Name    string          `yaml:"name" doc:"What the case shows. By default, the call itself."`
+	Event   copilot.Event   `yaml:"event" doc:"The hook event; preToolUse by default. Hooks under both of its spellings run."`
+	Command string          `yaml:"command" doc:"A shell command: a call of the bash tool, or on Windows the powershell tool."`
+	Tool    string          `yaml:"tool" doc:"Copilot's name of a tool, such as view, create or SERVER-TOOL."`
+	Args    any             `yaml:"args" doc:"The tool's arguments: an object, or the text of the patch for apply_patch."`
+	Input   map[string]any  `yaml:"input" doc:"Other fields of the payload, in camelCase, such as prompt."`
+	Expect  hookrun.Verdict `yaml:"expect" enum:"allow,ask,deny,block" doc:"The verdict. allow means that no hook stops the call; block is for agentStop and subagentStop."`
+	Reason  string          `yaml:"reason" doc:"Text that the verdict's reason must contain."`
+	Output  string          `yaml:"output" doc:"Text that a hook must print."`
+	Groups  []string        `yaml:"groups" doc:"The groups that the case is for; by default all."`
+	OS      []string        `yaml:"os" enum:"linux,macos,darwin,windows" doc:"The systems that the case is for; by default all."`
+	Device  bool            `yaml:"device" doc:"Also run on each device, before it activates a release."`
+
+	harmless bool
+}
+
+func (c Case) event() copilot.Event { return cmp.Or(c.Event, copilot.PreToolUse).Camel() }
+
+// fault says why the case cannot run, and how to fix it.
+func (c Case) fault() (fault, fix string) {
+	event := c.event()
+	_, isObject := c.Args.(map[string]any)
+	switch {
+	case event == "":
+		return fmt.Sprintf("Copilot has no event %q", c.Event), finding.Suggest(string(c.Event), strings.Fields(strings.Trim(fmt.Sprint(copilot.Events()), "[]")))
+	case !hookplan.IsToolEvent(event) && (c.Command != "" || c.Tool != "" || c.Args != nil):
+		return fmt.Sprintf("%s is not about a tool", event), "remove command, tool and args; give the event's fields under input"
+	case hookplan.IsToolEvent(event) && c.Command == "" && c.Tool == "":
+		return "the case makes no call", "add command, or tool and args"
+	case c.Command != "" && (c.Args != nil || c.Tool != "" && copilot.ClaudeName(c.Tool) != "Bash"):
+		return "command is a whole call of the shell tool", "remove tool and args, or remove command"
+	case c.Args != nil && !isObject && c.Tool != "apply_patch":
+		return fmt.Sprintf("the args of %s must be an object", c.Tool), "write them as names and values, such as {path: README.md}"
+	case nativeName(c.Tool) != c.Tool:
+		return fmt.Sprintf("%s is what PascalCase hooks call the tool", c.Tool), "write " + nativeName(c.Tool)
+	case c.Expect == hookrun.None && event.Guards():
+		return "the case expects nothing", "add expect: allow, ask or deny"
+	case c.Expect != hookrun.None && !slices.Contains(verdictsOf(event), c.Expect):
+		return fmt.Sprintf("%s hooks cannot give the verdict %s", event, c.Expect), fmt.Sprintf("expect one of %v", verdictsOf(event))
+	}
+	return "", ""
+}
+
+func nativeName(tool string) string {
+	for _, native := range copilot.Tools() {
+		if copilot.ClaudeName(native) == tool {
+			return native
+		}
+	}
+	return tool
+}
+
+func verdictsOf(event copilot.Event) []hookrun.Verdict {
+	switch event {
+	case copilot.PreToolUse:
+		return []hookrun.Verdict{hookrun.Allow, hookrun.Ask, hookrun.Deny}
+	case copilot.PermissionRequest:
+		return []hookrun.Verdict{hookrun.Allow, hookrun.Deny}
+	case copilot.AgentStop, copilot.SubagentStop:
+		return []hookrun.Verdict{hookrun.Allow, hookrun.Block}
+	}
+	return []hookrun.Verdict{hookrun.Allow}
+}
+
+// appliesTo also leaves out the systems that do not have the shell tool that the case names.
+func (c Case) appliesTo(group string, system bundle.OS) bool {
+	onSystem := slices.Contains(c.OS, string(system)) || system == bundle.MacOS && slices.Contains(c.OS, "macos")
+	if len(c.OS) == 0 {
+		onSystem = copilot.ClaudeName(c.Tool) != "Bash" || c.Tool == copilot.ShellTool(system)
+	}
+	return onSystem && (len(c.Groups) == 0 || slices.Contains(c.Groups, group))
+}
+
+func (c Case) call(system bundle.OS) hookplan.Call {
+	call := hookplan.Call{Event: c.event(), Tool: c.Tool, Args: c.Args}
+	if c.Command != "" {
+		call = hookplan.Shell(call.Event, system, c.Command)
+		call.Tool = cmp.Or(c.Tool, call.Tool)
+	} else if c.Args == nil {
+		call.Args = map[string]any{}
+	}
+	call.Input = c.Input
+	return call
+}
+
+func (c Case) title() string {
+	switch {
+	case c.Name != "" || c.Command != "":
+		return cmp.Or(c.Name, c.Command)
+	case c.Args != nil:
+		return fmt.Sprintf("%s %.60s", c.Tool, hookrun.Encode(c.Args))
+	}
+	return cmp.Or(c.Tool, string(c.event()))
+}
+
+// check says how a decision falls short of the case, or returns nil.
+func (c Case) check(d hookrun.Decision) error {
+	if err := d.Check(c.Expect); err != nil {
+		return err
+	}
+	if !strings.Contains(d.Reason, c.Reason) {
+		return fmt.Errorf("expected a reason with %q, got %s", c.Reason, d)
+	}
+	if c.Output != "" && !slices.ContainsFunc(d.Hooks, func(o hookrun.Outcome) bool { return strings.Contains(o.Stdout, c.Output) }) {
+		return fmt.Errorf("no hook printed %q", c.Output)
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package cases
+
+import (
+	"slices"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/copilot/hookplan"
+	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/policy/document"
+)
+
+// planned is a case with the hooks that it reaches on one system.
+type planned struct {
+	Case
+	hookplan.Plan
+}
+
+type args = map[string]any
+
+// everyday are the harmless calls that every hook must survive. Each has a different shape of arguments.
+func everyday() []Case {
+	const file = hookrun.WorkDirVar + "/notes.txt"
+	return []Case{
+		{Name: "echo hi", Command: "echo hi"},
+		{Name: "view a file", Tool: "view", Args: args{"path": file}},
+		{Name: "create a file", Tool: "create", Args: args{"path": file, "file_text": "hello\n"}},
+		{Name: "apply_patch, whose arguments are a string", Tool: "apply_patch", Args: "*** Begin Patch\n*** Add File: notes.txt\n+hello\n*** End Patch\n"},
+	}
+}
+
+// occasional are harmless calls for the hooks that no earlier call has reached.
+func occasional() []Case {
+	const file = hookrun.WorkDirVar + "/notes.txt"
+	calls := []Case{
+		{Name: "edit a file", Tool: "edit", Args: args{"path": file, "old_str": "hello", "new_str": "hi"}},
+		{Name: "grep", Tool: "grep", Args: args{"pattern": "hello"}},
+		{Name: "glob", Tool: "glob", Args: args{"pattern": "*.txt"}},
+		{Name: "fetch a page", Tool: "web_fetch", Args: args{"url": "https://example.com/"}},
+	}
+	for _, event := range []copilot.Event{copilot.PermissionRequest, copilot.PostToolUse} {
+		calls = append(calls, Case{Name: "echo hi, at " + string(event), Event: event, Command: "echo hi"})
+	}
+	return calls
+}
+
+// plan lists what to run on one bundle. An exception may lift what a case expects, so its bundles get only harmless calls.
+func (f file) plan(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []planned {
+	var all []planned
+	reached := map[[2]string]bool{}
+	always := everyday()
+	for i, c := range append(always, occasional()...) {
+		c.Name, c.harmless = "harmless: "+c.Name, true
+		plan, before := f.withoutSkipped(hookplan.For(hooks, c.call(system))), len(reached)
+		for _, hook := range plan.Hooks {
+			reached[[2]string{hook.Event, hook.Name}] = true
+		}
+		if len(reached) > before || i < len(always) && len(plan.Hooks)+len(plan.HTTP) > 0 {
+			all = append(all, planned{c, plan})
+		}
+	}
+	for _, c := range f.Cases {
+		if !excepted && c.appliesTo(group, system) {
+			all = append(all, planned{c, hookplan.For(hooks, c.call(system))})
+		}
+	}
+	return all
+}
+
+func (f file) skipped(hook string) bool {
+	return slices.ContainsFunc(f.Skip, func(item document.Text) bool { return skips(item, hook) })
+}
+
+func (f file) withoutSkipped(plan hookplan.Plan) hookplan.Plan {
+	return hookplan.Plan{
+		Hooks: slices.DeleteFunc(slices.Clone(plan.Hooks), func(hook bundle.SmokeHook) bool { return f.skipped(hook.Name) }),
+		HTTP:  slices.DeleteFunc(slices.Clone(plan.HTTP), f.skipped),
+	}
+}
+
+// Smoke returns what a device runs before it activates hooks: the harmless preToolUse calls, and the cases marked
+// for devices. Excepted says that the bundle is under an exception.
+func (s *Suite) Smoke(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []bundle.SmokeTest {
+	var tests []bundle.SmokeTest
+	f := s.of(group)
+	for _, p := range f.plan(group, system, hooks, excepted) {
+		wanted := p.Device || p.harmless && p.event() == copilot.PreToolUse
+		test := bundle.SmokeTest{Name: p.title(), Hooks: f.withoutSkipped(p.Plan).Hooks}
+		if len(test.Hooks) == len(p.Hooks) && len(p.HTTP) == 0 { // otherwise the verdict may be that of a hook left out
+			test.Want = string(p.Expect)
+		}
+		if wanted && len(test.Hooks) > 0 {
+			tests = append(tests, test)
+		}
+	}
+	return tests
+}

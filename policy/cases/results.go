@@ -1,0 +1,200 @@
+package cases
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/cli"
+)
+
+// slowSeconds is the time past which a hook is flagged: users wait for it on every call.
+const slowSeconds = 5
+
+// Status says how a case ended.
+type Status string
+
+// A case that was not run has neither passed nor failed.
+const (
+	Passed Status = "passed"
+	Failed Status = "failed"
+	NotRun Status = "not run"
+)
+
+// Result is one case, on the groups and systems where it runs alike.
+type Result struct {
+	Name     string          `json:"name"`
+	Source   string          `json:"source,omitempty"` // file and line; empty for a built-in call
+	Groups   []string        `json:"groups,omitempty"`
+	Systems  []bundle.OS     `json:"os,omitempty"`
+	Copilot  bool            `json:"copilot,omitempty"` // the verdict is the installed CLI's
+	Status   Status          `json:"status"`
+	Expect   hookrun.Verdict `json:"expect,omitempty"`
+	Problem  string          `json:"problem,omitempty"`
+	NotRun   []string        `json:"notRun,omitempty"` // why, for each hook that could not run
+	Warnings []string        `json:"warnings,omitempty"`
+	hookrun.Decision
+}
+
+func (c Case) newResult() *Result {
+	r := &Result{Name: c.title(), Expect: c.Expect}
+	if c.At.File != "" {
+		r.Source = fmt.Sprintf("%s:%d", c.At.File, c.At.Line)
+	}
+	return r
+}
+
+func (r *Result) cover(group string, system bundle.OS) {
+	if !slices.Contains(r.Groups, group) {
+		r.Groups = append(r.Groups, group)
+	}
+	if !slices.Contains(r.Systems, system) {
+		r.Systems = append(r.Systems, system)
+	}
+}
+
+// Results is a whole test run.
+type Results struct {
+	Cases []*Result `json:"cases"`
+}
+
+func (rs *Results) count(status Status) (n int) {
+	for _, r := range rs.Cases {
+		if r.Status == status {
+			n++
+		}
+	}
+	return n
+}
+
+// Failed reports whether a push must stop.
+func (rs *Results) Failed() bool { return rs.count(Failed) > 0 }
+
+// WriteText prints each case, each hook's time, and a count.
+func (rs *Results) WriteText(w io.Writer) {
+	if len(rs.Cases) == 0 {
+		fmt.Fprintln(w, "No tests, and no hook that a tool call runs.")
+		return
+	}
+	rs.writeCases(w)
+	rs.writeTimes(w)
+	fmt.Fprintf(w, "\n%d passed, %d failed, %d not run\n", rs.count(Passed), rs.count(Failed), rs.count(NotRun))
+	if slices.ContainsFunc(rs.Cases, func(r *Result) bool { return r.Status == Failed && r.Source == "" && len(r.Hooks) > 0 }) {
+		fmt.Fprintln(w, "hint: a hook must exit 0 on any tool's arguments, and deny by printing a decision. Name programs that only devices have\n"+
+			`under requires in policy.yaml. If a hook needs a real user or project, put "skip: [NAME]" in tests/skip.yaml.`)
+	}
+}
+
+// writeCases gives a case one line for all the systems where it ended alike.
+func (rs *Results) writeCases(w io.Writer) {
+	var rows []*Result
+	alike := map[string]*Result{}
+	for _, r := range rs.Cases {
+		key := hookrun.Encode([]any{r.Name, r.Source, r.Groups, r.Copilot, r.Status, r.Verdict, r.notes()})
+		if alike[key] == nil {
+			alike[key] = new(*r)
+			rows = append(rows, alike[key])
+		} else {
+			alike[key].Systems = slices.Concat(alike[key].Systems, r.Systems)
+		}
+	}
+	for _, r := range rows {
+		label := map[Status]string{Passed: "ok", Failed: "FAIL", NotRun: "not run"}[r.Status]
+		fmt.Fprintf(w, "%-7s  %s\n", label, cli.Text(r.headline()))
+		r.writeNotes(w, "         ")
+	}
+}
+
+func (r *Result) headline() string {
+	line := r.Name
+	if r.Status == Passed && r.Verdict != hookrun.None {
+		line += " -> " + string(r.Verdict)
+	}
+	where := []string{strings.Join(r.Groups, ", "), strings.ReplaceAll(strings.Trim(fmt.Sprint(r.Systems), "[]"), " ", ", ")}
+	if r.Copilot {
+		where[1] = "Copilot CLI"
+	}
+	if r.Status != Passed {
+		where = append(where, r.Source)
+	}
+	return fmt.Sprintf("%s (%s)", line, strings.Join(slices.DeleteFunc(where, func(s string) bool { return s == "" }), "; "))
+}
+
+func (r *Result) notes() (notes []string) {
+	if r.Problem != "" {
+		notes = append(notes, r.Problem)
+	}
+	for _, why := range r.NotRun {
+		notes = append(notes, "not run: "+why)
+	}
+	for _, warning := range r.Warnings {
+		notes = append(notes, "warning: "+warning)
+	}
+	return notes
+}
+
+func (r *Result) writeNotes(w io.Writer, indent string) {
+	for _, note := range r.notes() {
+		fmt.Fprintln(w, indent+strings.ReplaceAll(cli.Lines(note), "\n", "\n"+indent+"  "))
+	}
+}
+
+func (rs *Results) writeTimes(w io.Writer) {
+	times := map[string][]float64{}
+	for _, r := range rs.Cases {
+		for _, outcome := range r.Hooks {
+			if !r.Copilot {
+				times[outcome.Hook] = append(times[outcome.Hook], outcome.Seconds)
+			}
+		}
+	}
+	if len(times) == 0 {
+		return
+	}
+	fmt.Fprintln(w)
+	table := cli.NewTable(w, "HOOK", "RUNS", "SLOWEST")
+	for _, hook := range slices.Sorted(maps.Keys(times)) {
+		table.Row(hook, len(times[hook]), duration(slices.Max(times[hook])))
+	}
+	table.Flush()
+}
+
+func duration(seconds float64) string {
+	if seconds > slowSeconds {
+		return fmt.Sprintf("%.1f s (SLOW: over %d s)", seconds, slowSeconds)
+	}
+	return fmt.Sprintf("%.0f ms", seconds*1000)
+}
+
+// WriteText prints the verdict on one call, and what each hook said.
+func (r *Result) WriteText(w io.Writer) {
+	fmt.Fprintln(w, cli.Text(r.Decision.String()))
+	if len(r.Hooks) > 0 {
+		fmt.Fprintln(w)
+		table := cli.NewTable(w, "HOOK", "TIME", "SAID")
+		for _, outcome := range r.Hooks {
+			table.Row(outcome.Hook, duration(outcome.Seconds), said(outcome))
+		}
+		table.Flush()
+	}
+	r.writeNotes(w, "")
+}
+
+func said(o hookrun.Outcome) string {
+	switch {
+	case o.Failure != "":
+		return "failed: " + o.Failure
+	case o.Verdict == hookrun.Allow:
+		return "allow, which skips the user's approval"
+	case o.Verdict != hookrun.None:
+		return strings.TrimSuffix(fmt.Sprintf("%s: %s", o.Verdict, o.Reason), ": ")
+	case o.ModifiedArgs != nil:
+		return "use the arguments " + string(o.ModifiedArgs)
+	}
+	return fmt.Sprintf("%.200s", cmp.Or(strings.TrimSpace(o.Stdout), "nothing"))
+}
