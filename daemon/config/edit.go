@@ -1,0 +1,106 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/policyd/platform"
+	"example.com/policyd/problem"
+)
+
+// Set checks KEY=VALUE assignments, then writes them to the configuration file in one step.
+// An empty value changes nothing, so an installer can pass every property, given or not.
+func Set(layout platform.Layout, assignments []string) error {
+	var changes []entry
+	for _, assignment := range assignments {
+		name, text, found := strings.Cut(assignment, "=")
+		if !found {
+			return problem.New("usage", "write each as KEY=VALUE", "an argument has no = sign")
+		}
+		if text = strings.TrimSpace(text); text == "" {
+			continue
+		}
+		key, _, err := check(entry{name, text, "command line"})
+		if err != nil {
+			return err
+		}
+		changes = append(changes, entry{name: key.Name, text: text})
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := layout.Prepare(); err != nil {
+		return err
+	}
+	document, err := readDocument(layout)
+	if err != nil {
+		return err
+	}
+	settings := document.Content[0]
+	if len(settings.Content) == 0 {
+		put(settings, "version", formatVersion)
+	}
+	for _, change := range changes {
+		put(settings, change.name, change.text)
+	}
+	return writeDocument(layout, document)
+}
+
+// ForgetJoinToken removes a used token from the files and the policy key. A macOS profile
+// belongs to the MDM, and keeps it.
+func ForgetJoinToken(layout platform.Layout) error {
+	err := os.Remove(TokenFile(layout))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return errors.Join(err, forgetInFile(layout), forgetManaged(layout))
+}
+
+func forgetInFile(layout platform.Layout) error {
+	document, err := readDocument(layout)
+	if err != nil || !remove(document.Content[0], joinToken) {
+		return err
+	}
+	if len(document.Content[0].Content) == 0 {
+		put(document.Content[0], "version", formatVersion)
+	}
+	return writeDocument(layout, document)
+}
+
+func put(settings *yaml.Node, name, text string) {
+	key := &yaml.Node{Kind: yaml.ScalarNode, Value: name}
+	if i := find(settings, name); i >= 0 {
+		key.HeadComment = settings.Content[i].HeadComment
+	}
+	remove(settings, name)
+	settings.Content = append(settings.Content, key, &yaml.Node{Kind: yaml.ScalarNode, Value: text})
+}
+
+func find(settings *yaml.Node, name string) int {
+	for i := 0; i < len(settings.Content); i += 2 {
+		if fold(settings.Content[i].Value) == fold(name) {
+			return i
+		}
+	}
+	return -1
+}
+
+func remove(settings *yaml.Node, name string) (removed bool) {
+	for i := find(settings, name); i >= 0; i = find(settings, name) {
+		settings.Content, removed = slices.Delete(settings.Content, i, i+2), true
+	}
+	return removed
+}
+
+func writeDocument(layout platform.Layout, document *yaml.Node) error {
+	data, err := yaml.Marshal(document)
+	if err != nil {
+		return err
+	}
+	return layout.WriteFile(layout.ConfigFile, data, platform.Private)
+}
