@@ -1,0 +1,229 @@
+// Package diff says how two compiled policies differ, and what one gives a device.
+//
+// [Policies] compares them per group and system, and lists a change once however
+// many share it. [Show] describes one. Both read bundles alone, never a policy folder.
+package diff
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	udiff "github.com/aymanbagabas/go-udiff"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot/hookrun"
+)
+
+// maxPatched is the size past which a changed file gets no patch.
+const maxPatched = 256 << 10
+
+// Side is one compiled policy, with its bundles. The zero value is no policy.
+type Side struct {
+	Policy  *bundle.Policy
+	Bundles map[bundle.Digest]*bundle.Bundle
+}
+
+// plain returns what a group runs when no exception applies. A group that the policy lacks starts from the base.
+func (s Side) plain(group string) *bundle.Bundle {
+	if s.Policy == nil {
+		return nil
+	}
+	g, known := s.Policy.Groups[group]
+	if !known {
+		g = s.Policy.Groups[bundle.DefaultGroup]
+	}
+	return s.Bundles[g.Timeline[len(g.Timeline)-1].Bundle]
+}
+
+// Action says what became of a part.
+type Action string
+
+// The actions.
+const (
+	Added   Action = "added"
+	Removed Action = "removed"
+	Changed Action = "changed"
+)
+
+// Change is one difference.
+type Change struct {
+	Action Action `json:"action"`
+	Kind   Kind   `json:"kind"`
+	Name   string `json:"name"`
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	Patch  string `json:"patch,omitempty"` // unified, for a text file or a value of several lines
+}
+
+func (c Change) compare(other Change) int {
+	return key{c.Kind, c.Name}.compare(key{other.Kind, other.Name})
+}
+
+// Section holds the changes that some groups get on some systems.
+type Section struct {
+	Title   string      `json:"title"` // the groups and systems, in words
+	Groups  []string    `json:"groups,omitempty"`
+	Systems []bundle.OS `json:"os,omitempty"`
+	Changes []Change    `json:"changes"`
+}
+
+// Result is the difference between two policies. A first section with no groups is about who gets what.
+type Result struct {
+	Sections []Section `json:"sections"`
+}
+
+// Empty reports whether every device would get just what it has.
+func (r *Result) Empty() bool { return len(r.Sections) == 0 }
+
+// Policies compares two policies.
+func Policies(before, after Side) *Result {
+	r := &Result{Sections: []Section{}}
+	if fleet := compare(fleetParts(before.Policy), fleetParts(after.Policy)); len(fleet) > 0 {
+		r.Sections = append(r.Sections, Section{Title: "Groups, assignments and exceptions", Changes: fleet})
+	}
+	groups := slices.Sorted(maps.Keys(cmp.Or(after.Policy, before.Policy, new(bundle.Policy)).Groups))
+	reach := map[Change]map[string][]bundle.OS{} // the systems of each group that get a change
+	compared := map[[2]*bundle.Bundle]map[bundle.OS][]Change{}
+	for _, group := range groups {
+		pair := [2]*bundle.Bundle{before.plain(group), after.plain(group)}
+		if compared[pair] == nil {
+			compared[pair] = compareBundles(pair[0], pair[1])
+		}
+		for _, system := range bundle.Systems() {
+			for _, change := range compared[pair][system] {
+				if reach[change] == nil {
+					reach[change] = map[string][]bundle.OS{}
+				}
+				reach[change][group] = append(reach[change][group], system)
+			}
+		}
+	}
+	r.Sections = append(r.Sections, sections(reach, groups)...)
+	if r.Empty() && before.Policy != nil && after.Policy != nil && hookrun.Encode(before.Policy.Groups) != hookrun.Encode(after.Policy.Groups) {
+		r.Sections = []Section{{Title: "Exceptions", Changes: []Change{{Action: Changed, Kind: Exception, Name: "what devices run while one applies"}}}}
+	}
+	return r
+}
+
+func compareBundles(before, after *bundle.Bundle) map[bundle.OS][]Change {
+	changes := map[bundle.OS][]Change{}
+	both := before != nil && after != nil
+	if both && before.Digest == after.Digest {
+		return changes
+	}
+	files := compare(fileParts(before), fileParts(after))
+	for i, change := range files {
+		if change.Action == Changed {
+			old, _ := Content(before, change.Name)
+			current, _ := Content(after, change.Name)
+			if isText(old) && isText(current) {
+				files[i].Patch = patch(string(old), string(current))
+			}
+		}
+	}
+	total := 0
+	for _, system := range bundle.Systems() {
+		old, current := targetParts(before, system), targetParts(after, system)
+		changes[system] = slices.Concat(compare(old, current), compareOrder(old, current), files)
+		total += len(changes[system])
+	}
+	if both && total == 0 {
+		for _, system := range bundle.Systems() {
+			changes[system] = []Change{{Action: Changed, Kind: SmokeTest, Name: "calls, or the form of the bundle"}}
+		}
+	}
+	return changes
+}
+
+func isText(data []byte) bool {
+	return len(data) <= maxPatched && utf8.Valid(data) && bytes.IndexByte(data, 0) < 0
+}
+
+func compare(before, after parts) (changes []Change) {
+	for k, old := range before.values {
+		if _, kept := after.values[k]; !kept {
+			changes = append(changes, Change{Action: Removed, Kind: k.kind, Name: k.name, Before: old})
+		}
+	}
+	for k, value := range after.values {
+		change := Change{Action: Changed, Kind: k.kind, Name: k.name, Before: before.values[k], After: value}
+		if _, had := before.values[k]; !had {
+			change.Action = Added
+		} else if change.Before == value {
+			continue
+		} else if strings.Contains(change.Before+value, "\n") {
+			change.Patch = patch(change.Before+"\n", value+"\n")
+		}
+		changes = append(changes, change)
+	}
+	slices.SortFunc(changes, Change.compare)
+	return changes
+}
+
+// compareOrder notices hooks that both sides have and run in another order.
+func compareOrder(before, after parts) []Change {
+	shared := func(of, other parts) (names string) {
+		for _, k := range of.keys {
+			if _, both := other.values[k]; both && k.kind == Hook {
+				names += k.name + "\n"
+			}
+		}
+		return names
+	}
+	old, current := shared(before, after), shared(after, before)
+	if old == current {
+		return nil
+	}
+	return []Change{{Action: Changed, Kind: HookOrder, Patch: patch(old, current)}}
+}
+
+func patch(before, after string) string {
+	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
+	return hunks
+}
+
+// sections gathers the changes that reach the same groups and systems, the widest first.
+func sections(reach map[Change]map[string][]bundle.OS, groups []string) []Section {
+	byScope := map[string]*Section{}
+	for change, systemsOf := range reach {
+		scopes := map[string]Section{}
+		for _, group := range slices.Sorted(maps.Keys(systemsOf)) {
+			systems := fmt.Sprint(systemsOf[group])
+			scopes[systems] = Section{Groups: append(scopes[systems].Groups, group), Systems: systemsOf[group]}
+		}
+		for _, scope := range scopes {
+			scope.Title = title(scope, len(groups))
+			if byScope[scope.Title] == nil {
+				byScope[scope.Title] = &scope
+			}
+			byScope[scope.Title].Changes = append(byScope[scope.Title].Changes, change)
+		}
+	}
+	var all []Section
+	for _, section := range byScope {
+		slices.SortFunc(section.Changes, Change.compare)
+		all = append(all, *section)
+	}
+	slices.SortFunc(all, func(a, b Section) int {
+		return cmp.Or(len(b.Groups)-len(a.Groups), slices.Compare(a.Groups, b.Groups), len(b.Systems)-len(a.Systems), cmp.Compare(a.Title, b.Title))
+	})
+	return all
+}
+
+func title(s Section, groups int) string {
+	who := "Groups " + strings.Join(s.Groups, ", ")
+	if len(s.Groups) == groups {
+		who = "All devices"
+	} else if len(s.Groups) == 1 {
+		who = "Group " + s.Groups[0]
+	}
+	if len(s.Systems) == len(bundle.Systems()) {
+		return who
+	}
+	return who + " on " + strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Systems), "[]"), " ", " and ")
+}

@@ -1,0 +1,186 @@
+package diff
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/copilot/hookplan"
+	"example.com/policyd/copilot/hookrun"
+)
+
+// Kind is a kind of thing that a policy holds.
+type Kind string
+
+// The kinds, in the order they are listed.
+const (
+	Group      Kind = "group"
+	Assignment Kind = "assignment"
+	Exception  Kind = "exception"
+	Hook       Kind = "hook"
+	HookOrder  Kind = "hook order"
+	Setting    Kind = "setting"
+	Option     Kind = "option"
+	SmokeTest  Kind = "smoke test"
+	File       Kind = "file"
+)
+
+func (k Kind) rank() int {
+	return slices.Index([]Kind{Group, Assignment, Exception, Hook, HookOrder, Setting, Option, SmokeTest, File}, k)
+}
+
+// key names a part of a policy.
+type key struct {
+	kind Kind
+	name string
+}
+
+func (k key) compare(other key) int {
+	return cmp.Or(cmp.Compare(k.kind.rank(), other.kind.rank()), cmp.Compare(k.name, other.name))
+}
+
+// parts is a policy taken apart, with each value as text.
+type parts struct {
+	values map[key]string
+	keys   []key // in the order they were added
+}
+
+func (p *parts) add(kind Kind, name, value string) {
+	if p.values == nil {
+		p.values = map[key]string{}
+	}
+	p.values[key{kind, name}], p.keys = value, append(p.keys, key{kind, name})
+}
+
+// targetParts is all of a bundle for one system but its files. A nil bundle has none.
+func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
+	if b == nil {
+		return p
+	}
+	target := b.Targets[system]
+	hooks, _ := copilot.ParseHooks(target.Hooks) // what we cannot read shows as another change
+	for _, event := range slices.Sorted(maps.Keys(hooks)) {
+		for i, name := range hookplan.Names(hooks[event]) {
+			p.add(Hook, fmt.Sprintf("%s (%s)", name, event), describeEntry(hooks[event][i]))
+		}
+	}
+	var settings map[string]any
+	_ = json.Unmarshal([]byte(target.Settings), &settings)
+	p.addSettings("", settings)
+	if len(target.Requires) > 0 {
+		p.add(Option, "requires", strings.Join(target.Requires, ", "))
+	}
+	if len(target.Path) > 0 {
+		p.add(Option, "path", strings.Join(target.Path, ", "))
+	}
+	if b.Takeover {
+		p.add(Option, "takeover", "true")
+	}
+	for _, test := range target.Smoke {
+		if test.Want != "" {
+			p.add(SmokeTest, test.Name, test.Want)
+		}
+	}
+	return p
+}
+
+// describeEntry gives each field a line, so that a patch shows which one changed.
+func describeEntry(entry copilot.Entry) string {
+	var fields map[string]any
+	_ = json.Unmarshal([]byte(hookrun.Encode(entry)), &fields)
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		text, isText := fields[name].(string)
+		if !isText || strings.Contains(text, "\n") {
+			text = hookrun.Encode(fields[name])
+		}
+		if name != "name" && name != "type" {
+			lines = append(lines, name+": "+text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (p *parts) addSettings(prefix string, settings map[string]any) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		path := prefix + name
+		if strings.Contains(name, ".") { // so that it is not taken for two names
+			path = prefix + hookrun.Encode(name)
+		}
+		if object, _ := settings[name].(map[string]any); len(object) > 0 {
+			p.addSettings(path+".", object)
+			continue
+		}
+		lines := []string{hookrun.Encode(settings[name])}
+		if list, _ := settings[name].([]any); len(list) > 0 {
+			lines = nil
+			for _, item := range list {
+				lines = append(lines, "* "+hookrun.Encode(item))
+			}
+		}
+		p.add(Setting, path, strings.Join(lines, "\n"))
+	}
+}
+
+// fileParts describes each file by its size and digest.
+func fileParts(b *bundle.Bundle) (p parts) {
+	if b == nil {
+		return p
+	}
+	for _, f := range b.Files {
+		mode := ""
+		if f.Executable {
+			mode = ", executable"
+		}
+		p.add(File, f.Path, fmt.Sprintf("%d bytes%s, sha256 %s", f.Size, mode, f.SHA256.Short()))
+	}
+	return p
+}
+
+// Content returns a file of a bundle, or false.
+func Content(b *bundle.Bundle, path string) ([]byte, bool) {
+	i, found := slices.BinarySearchFunc(b.Files, path, func(f bundle.File, path string) int { return cmp.Compare(f.Path, path) })
+	if !found {
+		return nil, false
+	}
+	return b.Contents[i], true
+}
+
+// fleetParts is who gets what: groups, assignments and exceptions.
+func fleetParts(policy *bundle.Policy) (p parts) {
+	if policy == nil {
+		return p
+	}
+	covered := map[string][]string{}
+	cover := func(exceptions []string, who string) {
+		for _, name := range exceptions {
+			covered[name] = append(covered[name], who)
+		}
+	}
+	for name, group := range policy.Groups {
+		if name != bundle.DefaultGroup {
+			p.add(Group, name, "")
+		}
+		cover(group.Timeline[0].Exceptions, "group: "+name) // the first span has all that are in force
+		for _, special := range group.Special {
+			own := slices.DeleteFunc(slices.Clone(special.Timeline[0].Exceptions), func(e string) bool { return slices.Contains(group.Timeline[0].Exceptions, e) })
+			for _, device := range special.Devices {
+				cover(own, "device: "+string(device))
+			}
+		}
+	}
+	for device, group := range policy.Assignments {
+		p.add(Assignment, string(device), group)
+	}
+	for _, e := range policy.Exceptions {
+		slices.Sort(covered[e.Name])
+		lines := []string{"lifts: " + strings.Join(e.Lifts, ", "), "reason: " + e.Reason, "until: " + e.Until.UTC().Format("2006-01-02 15:04:05 UTC")}
+		p.add(Exception, e.Name, strings.Join(append(lines, slices.Compact(covered[e.Name])...), "\n"))
+	}
+	return p
+}
