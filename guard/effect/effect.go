@@ -1,0 +1,77 @@
+// Package effect describes what a tool call would do, in the terms that rules match.
+//
+// It works on text alone. It never touches the file system, which could hang,
+// and gives the same answer on every OS.
+package effect
+
+import "strings"
+
+// Unknown stands for text that only running the command would reveal.
+const Unknown = "\uE000"
+
+// Step is one program that would run, or one use of a tool.
+type Step struct {
+	Tool    string
+	Program string // in lower case, without folder or .exe
+	Alias   string // as typed, if Program is the cmdlet behind it
+	Args    []string
+	Files   []File
+	URLs    []URL
+	Hazards []Hazard
+}
+
+// Hazard is a danger that takes more than patterns to recognise.
+type Hazard string
+
+// The hazards.
+const (
+	Escalates    Hazard = "escalates"
+	DeletesAll   Hazard = "deletes-all" // the root, a system folder or a home
+	WritesDisk   Hazard = "writes-disk"
+	RunsDownload Hazard = "runs-download"
+	StopsPolicyd Hazard = "stops-policyd"
+	Unreadable   Hazard = "unreadable"
+)
+
+// Access is what happens to a file.
+type Access string
+
+// The kinds of access.
+const (
+	Name  Access = "name" // listed, tested, or used without showing its content
+	Read  Access = "read"
+	Write Access = "write" // also delete, move, and change of owner or mode
+)
+
+// URL is an address in lower case, without user, query or fragment.
+type URL struct{ Scheme, Host, Port, Path string }
+
+// ParseURL reads an address, or a pattern for one. The scheme is optional.
+func ParseURL(text string) (u URL) {
+	text = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), `\`, "/")
+	if end := strings.IndexAny(text, "?#"); end >= 0 {
+		text = text[:end]
+	}
+	if scheme, rest, ok := strings.Cut(text, "://"); ok && !strings.Contains(scheme, "/") {
+		u.Scheme, text = scheme, rest
+	}
+	u.Host, u.Path, _ = strings.Cut(text, "/")
+	u.Host = u.Host[strings.LastIndexByte(u.Host, '@')+1:]
+	if colon := strings.LastIndexByte(u.Host, ':'); colon > strings.LastIndexByte(u.Host, ']') {
+		u.Host, u.Port = u.Host[:colon], u.Host[colon+1:]
+	}
+	u.Host = strings.TrimSuffix(u.Host, ".")
+	if u.Path != "" {
+		u.Path = cleanUnder("", u.Path)
+	}
+	return u
+}
+
+// ProgramName returns the form in which rules see a program: sudo for /usr/bin/sudo, git for C:\Git\GIT.EXE.
+func ProgramName(command string) string {
+	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
+	for _, extension := range [...]string{".exe", ".com", ".cmd", ".bat"} {
+		name = strings.TrimSuffix(name, extension)
+	}
+	return name
+}

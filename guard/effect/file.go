@@ -1,0 +1,124 @@
+package effect
+
+import (
+	"path"
+	"strings"
+)
+
+// File is a path that a step touches. It may hold the shell's wildcards.
+type File struct {
+	Path   string // absolute, in lower case, with slashes: /etc/hosts, c:/users/ann
+	InHome string // the same from ~, if it lies in anyone's home folder
+	Access Access
+	Tree   bool // with everything below
+}
+
+// unknownDir is deep enough that a few ".." do not make it the root.
+const unknownDir = "/" + Unknown + "/" + Unknown + "/" + Unknown + "/" + Unknown + "/" + Unknown + "/" + Unknown
+
+// Place is where a call runs.
+type Place struct {
+	Dir, Home string // as [Place.Resolve] returns them
+	// Windows makes backslashes separate folders.
+	Windows bool
+}
+
+// NewPlace takes a working folder and a home folder as the OS spells them. Either may be empty.
+func NewPlace(dir, home string) Place {
+	p := Place{Dir: unknownDir, Home: "/home/" + Unknown + "user", Windows: volume(dir) != ""}
+	if home != "" {
+		p.Home = p.Resolve(home)
+	}
+	p.Dir = p.Resolve(dir)
+	return p
+}
+
+// Resolve makes a path absolute and gives all its spellings one form.
+func (p Place) Resolve(name string) string {
+	name = strings.ToLower(name)
+	if p.Windows || volume(name) != "" {
+		name = strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "//?/")
+	}
+	switch drive := volume(name); {
+	case drive != "":
+		return cleanUnder(drive, name[len(drive):])
+	case p.Windows && strings.HasPrefix(name, "//./"):
+		return cleanUnder("/dev", name[3:])
+	case strings.HasPrefix(name, "/"):
+		return Canonical(cleanUnder(volume(p.Dir), name))
+	case strings.HasPrefix(name, Unknown):
+		return path.Join(unknownDir, name)
+	}
+	drive := volume(p.Dir)
+	return Canonical(cleanUnder(drive, p.Dir[len(drive):]+"/"+name))
+}
+
+// ExpandHome replaces a leading ~, for the tools and shells that leave that to each command.
+func (p Place) ExpandHome(name string) string {
+	if name == "~" || strings.HasPrefix(name, "~/") || strings.HasPrefix(name, `~\`) {
+		return p.Home + "/" + name[1:]
+	}
+	return name
+}
+
+// File resolves a name that a step touches.
+func (p Place) File(name string, access Access, tree bool) File {
+	f := File{Path: p.Resolve(name), Access: access, Tree: tree}
+	if home := p.homeOf(f.Path); home != "" {
+		f.InHome = "~" + f.Path[len(home):]
+	}
+	return f
+}
+
+func (p Place) homeOf(name string) string {
+	if Within(name, p.Home) && !strings.HasSuffix(p.Home, "/") {
+		return p.Home
+	}
+	drive := volume(name)
+	for _, home := range [...]string{"/root", "/var/root"} {
+		if Within(name, home) {
+			return home
+		}
+	}
+	for _, homes := range [...]string{"/home/", "/users/"} {
+		if rest, ok := strings.CutPrefix(name[len(drive):], homes); ok {
+			user, _, _ := strings.Cut(rest, "/")
+			return drive + homes + user
+		}
+	}
+	return ""
+}
+
+// Within reports whether a resolved path is dir or lies below it.
+func Within(name, dir string) bool {
+	rest, ok := strings.CutPrefix(name, dir)
+	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(dir, "/"))
+}
+
+// Canonical drops the /private in which macOS really keeps /etc, /tmp and /var.
+func Canonical(name string) string {
+	if rest, ok := strings.CutPrefix(name, "/private"); ok && (Within(rest, "/etc") || Within(rest, "/tmp") || Within(rest, "/var")) {
+		return rest
+	}
+	return name
+}
+
+// SplitVolume splits a path into its drive or registry hive, if any, and the rest.
+func SplitVolume(name string) (drive, rest string) {
+	drive = volume(name)
+	return drive, name[len(drive):]
+}
+
+func volume(name string) string {
+	switch {
+	case strings.HasPrefix(name, "hklm:"), strings.HasPrefix(name, "hkcu:"):
+		return name[:5]
+	case len(name) < 2 || name[1] != ':' || len(name) > 2 && name[2] != '/' && name[2] != '\\':
+		return ""
+	case name[0] == '?' || 'a' <= name[0]|0x20 && name[0]|0x20 <= 'z':
+		return name[:2]
+	}
+	return ""
+}
+
+func cleanUnder(root, name string) string { return root + path.Clean("/"+name) }

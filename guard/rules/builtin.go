@@ -1,0 +1,64 @@
+package rules
+
+import "example.com/policyd/guard/effect"
+
+// Built-in rules that other code treats specially.
+const (
+	CredentialFiles = "credential-files"
+	PolicyFiles     = "policy-files"
+	Unreadable      = "unreadable-call"
+)
+
+// BuiltIn returns the rules that are on unless guard.yaml switches them off. They have no action yet.
+// They are compiled into each release like any other, so the lists can grow without a new guard.
+func BuiltIn() []Rule {
+	const policyReason = "this would change or stop the Copilot policy that your organization installed"
+	return []Rule{
+		{Name: "privilege-escalation", Hazard: effect.Escalates, Reason: "this runs as an administrator or another user; if it is needed, ask the user to run it"},
+		{Name: "recursive-delete", Hazard: effect.DeletesAll, Reason: "this would delete the root folder, a system folder or a whole home folder"},
+		{Name: "disk-write", Hazard: effect.WritesDisk, Reason: "this would format, partition or overwrite a disk"},
+		{Name: "download-to-shell", Hazard: effect.RunsDownload, Reason: "this runs a script from the network that no one has read; save it, and show it to the user first"},
+		{Name: CredentialFiles, Access: effect.Read, Paths: credentialFiles(), Except: notCredentials(), Reason: "this would read a file that holds credentials"},
+		{Name: PolicyFiles, Access: effect.Write, Paths: policyFiles(), Reason: policyReason},
+		{Name: PolicyFiles, Hazard: effect.StopsPolicyd, Reason: policyReason},
+		{Name: Unreadable, Hazard: effect.Unreadable, Reason: "the guard cannot tell what this call would do"},
+	}
+}
+
+func credentialFiles() []string {
+	return []string{
+		"**/.ssh/id_*", "**/.ssh/*.pem", "**/.ssh/*.key", "**/.ssh/*_rsa", "**/.ssh/*_ed25519", "**/.ssh/*_ecdsa", "**/.ssh/identity",
+		"**/id_rsa", "**/id_dsa", "**/id_ecdsa", "**/id_ed25519",
+		"**/.aws/credentials", "~/.aws/sso", "~/.aws/cli/cache",
+		"~/.azure/accesstokens.json", "~/.azure/msal_token_cache.*",
+		"~/.config/gcloud/credentials.db", "~/.config/gcloud/access_tokens.db", "~/.config/gcloud/legacy_credentials",
+		"**/gcloud/application_default_credentials.json",
+		"~/.kube/config", "~/.docker/config.json", "~/.vault-token", "~/.terraform.d/credentials.tfrc.json",
+		"~/.config/gh/hosts.yml", "~/appdata/roaming/github cli/hosts.yml", "~/.config/github-copilot/apps.json", "~/.config/github-copilot/hosts.json",
+		"**/.git-credentials", "~/.config/git/credentials", "**/.netrc", "**/_netrc", "**/.pgpass", "~/.my.cnf",
+		"~/.npmrc", "~/.pypirc", "~/.cargo/credentials*", "~/.gem/credentials",
+		"~/.gnupg/private-keys-v1.d", "~/.gnupg/secring.gpg", "~/.password-store", "~/.local/share/keyrings",
+		"~/library/keychains", "/library/keychains", "~/appdata/*/microsoft/credentials", "?:/windows/system32/config/sam",
+		"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/master.passwd", "/etc/ssh/ssh_host_*_key",
+		"**/.env", "**/.env.*",
+	}
+}
+
+func notCredentials() []string {
+	return []string{
+		"**/*.pub",
+		"**/.env*.example", "**/.env*.sample", "**/.env*.template", "**/.env*.dist", "**/.env.defaults", "**/.env.schema", "**/.env.d.ts",
+		"**/.env/*", // a Python environment
+	}
+}
+
+func policyFiles() []string {
+	return []string{
+		"/etc/github-copilot", "/etc/policyd", "/opt/policyd", "/var/lib/policyd", "/var/log/policyd", "/run/policyd", "/var/run/policyd",
+		"/usr/bin/policyd", "/usr/bin/policy-guard", "/etc/systemd/system/policyd.service*", "/usr/lib/systemd/system/policyd.service", "/lib/systemd/system/policyd.service",
+		"/library/application support/githubcopilot", "/library/policyd", "/library/logs/policyd", "/library/launchdaemons/*policyd*",
+		"/library/managed preferences/com.github.copilot.plist",
+		"?:/programdata/github/copilot", "?:/programdata/policyd", "?:/program files/githubcopilot", "?:/program files/policyd",
+		"hklm:/software/policies/github/copilot", "hklm:/software/policies/githubcopilot", "hklm:/software/policies/policyd",
+	}
+}

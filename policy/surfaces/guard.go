@@ -1,0 +1,142 @@
+package surfaces
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/policyd/guard/event"
+	"example.com/policyd/guard/rules"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+)
+
+// Finding codes of guard.yaml.
+const (
+	CodeGuardRule   finding.Code = "guard-rule"
+	CodeGuardTool   finding.Code = "guard-unknown-tool"
+	CodeHooksChoice finding.Code = "managed-hooks-choice"
+)
+
+const (
+	modeLog = "log"
+	modeOff = "off"
+)
+
+type guardSpec struct {
+	Mode   *document.Text `yaml:"mode" enum:"log,deny" doc:"log records what the rules match and blocks nothing; deny enforces them"`
+	Banner *string        `yaml:"banner" doc:"shown to the user when a session starts"`
+	Audit  struct {
+		Enabled *bool `yaml:"enabled" doc:"write the audit log (default true)"`
+		Prompts *bool `yaml:"prompts" doc:"record the text of prompts, redacted (default false)"`
+	} `yaml:"audit" doc:"the audit log on each device"`
+	Rules map[string]ruleSpec `yaml:"rules" doc:"built-in rules to adjust, and your own, by name; a bare log, deny or off sets a rule's mode"`
+}
+
+// GuardSchema returns the JSON Schema of guard.yaml.
+func GuardSchema() []byte {
+	var schema map[string]any
+	_ = json.Unmarshal(document.Schema[guardSpec](guardFile), &schema) // our own output
+	byName := schema["properties"].(map[string]any)["rules"].(map[string]any)
+	rule := byName["additionalProperties"].(map[string]any)
+	byName["additionalProperties"] = map[string]any{"anyOf": []any{rule, rule["properties"].(map[string]any)["mode"]}}
+	text, _ := json.MarshalIndent(schema, "", "  ")
+	return append(text, '\n')
+}
+
+type guardPolicy struct {
+	banner         string
+	audit, prompts bool
+	rules          []rules.Rule     // those that are on, with their mode applied
+	deniesAt       finding.Position // of a mode that makes a rule deny; zero if none does
+}
+
+func readGuard(files []File, found *finding.List) *guardPolicy {
+	if len(files) == 0 {
+		return nil
+	}
+	spec, whole := guardSpec{Rules: map[string]ruleSpec{}}, true
+	for _, file := range files {
+		var layer guardSpec
+		whole = spellOutModes(document.ReadYAML(file.Name, file.Data, found)).Decode(&layer, found) && whole
+		spec.overlay(layer)
+	}
+	if spec.Mode == nil {
+		spec.Mode = &document.Text{Value: modeLog}
+		if whole {
+			found.Error(finding.Start(files[0].Name), document.CodeMissingKey, `add "mode: log" to watch, or "mode: deny" to enforce`, "mode is missing")
+		}
+	}
+	g := &guardPolicy{
+		banner:  strings.TrimSpace(*cmp.Or(spec.Banner, new(""))),
+		audit:   *cmp.Or(spec.Audit.Enabled, new(true)),
+		prompts: *cmp.Or(spec.Audit.Prompts, new(false)),
+	}
+	if !whole {
+		found = new(finding.List) // faults in half-read rules would only mislead
+	}
+	for _, builtIn := range rules.BuiltIn() {
+		rule := spec.Rules[builtIn.Name]
+		g.add(rule.adjust(builtIn, found), *cmp.Or(rule.Mode, spec.Mode))
+	}
+	builtInNames := ruleNames(rules.BuiltIn())
+	for _, name := range slices.Sorted(maps.Keys(spec.Rules)) {
+		if rule := spec.Rules[name]; !slices.Contains(builtInNames, name) {
+			g.add(rule.compile(name, found), *cmp.Or(rule.Mode, spec.Mode))
+		}
+	}
+	return g
+}
+
+// spellOutModes rewrites "NAME: off" among the rules as "NAME: {mode: off}".
+func spellOutModes(root *document.Node) *document.Node {
+	byName := root.Get("rules")
+	if !byName.Is(document.Object) {
+		return root
+	}
+	spelled, top := *byName, *root
+	spelled.Members, top.Members = slices.Clone(byName.Members), slices.Clone(root.Members)
+	for i, rule := range spelled.Members {
+		long := &document.Node{Kind: document.Object, At: rule.At, Members: rule.Value.Members}
+		switch rule.Value.Kind {
+		case document.Array:
+			continue
+		case document.String, document.Bool, document.Number:
+			long.Members = []document.Member{{Key: "mode", At: rule.At, Value: rule.Value}}
+		}
+		spelled.Members[i].Value = long
+	}
+	top.Members[slices.IndexFunc(top.Members, func(m document.Member) bool { return m.Key == "rules" })].Value = &spelled
+	return &top
+}
+
+func (s *guardSpec) overlay(top guardSpec) {
+	s.Mode, s.Banner = cmp.Or(top.Mode, s.Mode), cmp.Or(top.Banner, s.Banner)
+	s.Audit.Enabled, s.Audit.Prompts = cmp.Or(top.Audit.Enabled, s.Audit.Enabled), cmp.Or(top.Audit.Prompts, s.Audit.Prompts)
+	for name, rule := range top.Rules {
+		s.Rules[name] = s.Rules[name].overlay(rule)
+	}
+}
+
+func (g *guardPolicy) add(rule rules.Rule, mode document.Text) {
+	switch {
+	case mode.Value == modeOff:
+		return
+	case mode.Value == modeLog:
+		rule.Action = event.Log
+	case rule.Action == event.Deny:
+		g.deniesAt = cmp.Or(g.deniesAt, mode.At)
+	}
+	g.rules = append(g.rules, rule)
+}
+
+func (g *guardPolicy) requireHooksChoice(settings map[string]any, found *finding.List) {
+	if _, stated := settings["allowManagedHooksOnly"]; stated || g.deniesAt == (finding.Position{}) {
+		return
+	}
+	found.Error(g.deniesAt, CodeHooksChoice,
+		`in managed-settings.json, set "allowManagedHooksOnly": true to stop all users' and repositories' own hooks, or false to keep them and accept the gap`,
+		"a rule denies, but allowManagedHooksOnly is not stated: a user's or repository's hook can rewrite a command after the guard has passed it")
+}

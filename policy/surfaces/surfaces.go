@@ -1,0 +1,133 @@
+// Package surfaces compiles the parts of a policy folder that need no scripting:
+// guard.yaml, instructions/ and plugins/.
+//
+// [Read] takes one group's files, and [Surfaces.Compile] turns them into hook
+// entries, settings and bundle files. Neither does I/O.
+package surfaces
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/policyd/copilot"
+	"example.com/policyd/guard/audit"
+	"example.com/policyd/guard/level"
+	"example.com/policyd/guard/rules"
+	"example.com/policyd/policy/finding"
+)
+
+// In the admin's folder.
+const (
+	guardFile       = "guard.yaml"
+	instructionsDir = "instructions/"
+	pluginsDir      = "plugins/"
+)
+
+// In the bundle.
+const (
+	rulesPath        = "guard/policy.tsv"
+	instructionsPath = "guard/instructions.md"
+	marketplaceDir   = "marketplace"
+)
+
+// File is a file of the policy folder, or of the bundle.
+type File struct {
+	Name       string // as findings show it
+	Data       []byte
+	Executable bool
+}
+
+// Layer holds the files of the base policy or of one group, by their path within it.
+type Layer map[string]File
+
+// Owns reports whether a path within a layer belongs to this package.
+func Owns(path string) bool {
+	return path == guardFile || strings.HasPrefix(path, instructionsDir) || strings.HasPrefix(path, pluginsDir)
+}
+
+// Surfaces is one group's guard, instructions and plugins.
+type Surfaces struct {
+	guard        *guardPolicy // nil without a guard.yaml
+	instructions string
+	plugins      []plugin
+}
+
+// Read lays each layer over those before it: guard.yaml key by key, and the rest file by file.
+func Read(layers ...Layer) (*Surfaces, finding.List) {
+	var found finding.List
+	var guardFiles []File
+	files := Layer{}
+	for _, layer := range layers {
+		maps.Copy(files, layer)
+		if file, ok := layer[guardFile]; ok {
+			guardFiles = append(guardFiles, file)
+		}
+	}
+	s := &Surfaces{
+		guard:        readGuard(guardFiles, &found),
+		instructions: readInstructions(files.under(instructionsDir), &found),
+		plugins:      readPlugins(files.under(pluginsDir), &found),
+	}
+	return s, found
+}
+
+func (l Layer) under(dir string) Layer {
+	within := Layer{}
+	for path, file := range l {
+		if rest, ok := strings.CutPrefix(path, dir); ok {
+			within[rest] = file
+		}
+	}
+	return within
+}
+
+func (l Layer) paths() []string { return slices.Sorted(maps.Keys(l)) }
+
+// Empty reports whether the folder asks for none of these things.
+func (s *Surfaces) Empty() bool { return s.guard == nil && s.instructions == "" && len(s.plugins) == 0 }
+
+// Rules names the guard's rules that are on, which an exception may lift.
+func (s *Surfaces) Rules() []string {
+	if s.guard == nil {
+		return nil
+	}
+	return ruleNames(s.guard.rules)
+}
+
+func ruleNames(list []rules.Rule) (names []string) {
+	for _, rule := range list {
+		names = append(names, rule.Name)
+	}
+	return slices.Compact(names)
+}
+
+// Output is what the surfaces add to a bundle. It is the same for every OS.
+type Output struct {
+	// Hooks are exec entries, but for the banner, which has both a bash and a PowerShell form.
+	Hooks      copilot.Hooks
+	Settings   map[string]any  // the admin's, with the plugins merged in
+	Files      map[string]File // by path in the bundle
+	GuardLevel int
+
+	askEntry *copilot.Entry // if any rule asks
+}
+
+// Compile leaves out the lifted rules. It does not change settings, the admin's managed settings.
+func (s *Surfaces) Compile(lifted []string, settings map[string]any) (Output, finding.List) {
+	var found finding.List
+	out := Output{Hooks: copilot.Hooks{}, Settings: settings, Files: map[string]File{}, GuardLevel: level.Current}
+	out.addSessionStart(s)
+	if s.guard != nil {
+		s.guard.requireHooksChoice(settings, &found)
+		active := slices.DeleteFunc(slices.Clone(s.guard.rules), func(r rules.Rule) bool { return slices.Contains(lifted, r.Name) })
+		out.Files[rulesPath] = File{Name: guardFile, Data: rules.Encode(active)}
+		out.Files[audit.RuleNamesFile] = File{Name: guardFile, Data: []byte(strings.Join(ruleNames(active), "\n") + "\n")}
+		out.addGuard(s.guard, active)
+	}
+	if len(s.plugins) > 0 {
+		addMarketplace(out.Files, s.plugins)
+		out.Settings = enablePlugins(settings, s.plugins, &found)
+	}
+	return out, found
+}
