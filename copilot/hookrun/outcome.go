@@ -28,7 +28,8 @@ type Outcome struct {
 	Verdict Verdict `json:"verdict,omitempty"`
 	Reason  string  `json:"reason,omitempty"`
 	// Failure says how the hook broke. Verdict is then what Copilot does about that.
-	Failure string `json:"failure,omitempty"`
+	Failure  string `json:"failure,omitempty"`
+	TimedOut bool   `json:"timedOut,omitempty"`
 	// Ignored says why output that looks like a decision has no effect.
 	Ignored string `json:"ignored,omitempty"`
 	// Unexplained marks exit code 2 with no printed reason: a denial, but also how shells and Python report a broken script.
@@ -67,7 +68,7 @@ func interpret(hook bundle.SmokeHook, ended exit) Outcome {
 	_, throughShell := Script(hook)
 	switch {
 	case ended.timedOut:
-		o.Failure = fmt.Sprintf("timed out after %g s", hook.TimeoutSec)
+		o.Failure, o.TimedOut = fmt.Sprintf("timed out after %g s", hook.TimeoutSec), true
 	case ended.code == 2 && (isPreToolUse(hook.Event) || isPermissionRequest(hook.Event)):
 		o.read(hook.Event, parse(ended.stdout, throughShell))
 		o.Verdict, o.Unexplained, o.ModifiedArgs = Deny, o.Verdict != Deny && o.Reason == "", nil
