@@ -109,7 +109,7 @@ func Files(release *trust.Release, online Online) map[string][]byte {
 		trust.TimestampFile: online.Timestamp,
 		trust.MetadataFile(metadata.SNAPSHOT, online.Version):          online.Snapshot,
 		trust.MetadataFile(metadata.TARGETS, release.Manifest.Version): release.Signed.Targets,
-		trust.ManifestFile(bundle.Sum(release.Signed.Manifest)):        release.Signed.Manifest,
+		trust.ManifestFile(release.Digest):        release.Signed.Manifest,
 	}
 }
 

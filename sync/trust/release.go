@@ -22,6 +22,7 @@ type Signed struct {
 type Release struct {
 	Signed   Signed
 	Manifest *bundle.Manifest
+	Digest bundle.Digest // of the manifest
 	Expires  time.Time
 	Signers  []string                // key ids
 	Sizes    map[bundle.Digest]int64 // of its bundles
@@ -124,7 +125,7 @@ func (r *Root) open(raw []byte, targets *targetsMetadata, fetch Fetch) (*Release
 	}
 
 	release := &Release{
-		Signed: Signed{Root: r.Version(), Targets: raw, Manifest: manifestRaw}, Manifest: manifest,
+		Signed: Signed{Root: r.Version(), Targets: raw, Manifest: manifestRaw}, Manifest: manifest, Digest: digest,
 		Expires: targets.Signed.Expires, Signers: r.signers(targets), Sizes: map[bundle.Digest]int64{},
 	}
 	for _, named := range manifest.Bundles() {

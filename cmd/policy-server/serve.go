@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/server"
+	"example.com/policyd/server/listen"
+)
+
+func init() {
+	var data dataFlags
+	var endpoint listen.Endpoint
+	options := server.Options{Retention: server.DefaultRetention, Thresholds: attest.DefaultThresholds()}
+	cmd := &cobra.Command{
+		Use: "serve --data DIR", Short: "Run the server", Args: cli.Args(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), data, endpoint, options) },
+	}
+	data.add(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&endpoint.Address, "listen", "127.0.0.1:8470", "listen on `HOST:PORT`")
+	flags.StringVar(&endpoint.CertFile, "tls-cert", "", "serve HTTPS with the PEM certificate chain in `FILE`, read again when it changes")
+	flags.StringVar(&endpoint.KeyFile, "tls-key", "", "the certificate's PEM key `FILE`")
+	flags.BoolVar(&endpoint.BehindProxy, "behind-proxy", false, "allow plain HTTP off loopback, because a proxy does TLS")
+	flags.StringVar(&options.URL, "url", "", "the `ADDRESS` that devices use, if admins use another")
+	flags.Var((*cli.Duration)(&options.Retention), "retention", "keep evidence for this long")
+	flags.Var((*cli.Duration)(&options.Thresholds.SilentAfter), "silent-after", "call a device silent after this long")
+	flags.Var((*cli.Duration)(&options.Thresholds.Grace), "grace", "call a pending device overdue after this long")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	root.AddCommand(cmd)
+}
+
+func serve(ctx context.Context, data dataFlags, endpoint listen.Endpoint, options server.Options) error {
+	options.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	listener, err := endpoint.Listen(options.Log)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	database, err := data.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	api, err := server.New(ctx, database, options)
+	if err != nil {
+		return err
+	}
+	if err := api.Bootstrap(ctx, filepath.Join(data.dir, "admin.token")); err != nil {
+		return err
+	}
+
+	options.Log.Info("listening", "url", listener.URL())
+	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error { return api.Run(ctx) })
+	running.Go(func() error { return listener.Serve(ctx, api) })
+	return running.Wait()
+}

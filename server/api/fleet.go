@@ -1,0 +1,64 @@
+package api
+
+import (
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+)
+
+// Standing says whether a device still belongs to the fleet.
+type Standing string
+
+// A revoked or retired device keeps its policy, but is no longer served or counted.
+const (
+	Active  Standing = "active"
+	Revoked Standing = "revoked"
+	Retired Standing = "retired"
+)
+
+// Device is one device, as judged now.
+type Device struct {
+	ID bundle.DeviceID `json:"id"`
+	attest.Facts
+	attest.Verdict
+	Standing   Standing         `json:"standing"`
+	Group      string           `json:"group"`   // after assignments
+	Release    int64            `json:"release"` // that published the policy it runs
+	Joined     time.Time        `json:"joined"`
+	Heard      time.Time        `json:"heard"`
+	ReportOnly bool             `json:"reportOnly,omitempty"`
+	Cloned     bool             `json:"cloned,omitempty"` // its key was seen on two machines
+	Stale      *problem.Summary `json:"stale,omitempty"`
+	Seen       *attest.Sighting `json:"seenRunning,omitempty"`
+}
+
+// Devices is one page of a search.
+type Devices struct {
+	Total   int      `json:"total"`
+	Devices []Device `json:"devices"`
+}
+
+// Status sums up the active devices.
+type Status struct {
+	Release int64                `json:"release"`
+	Total   int                  `json:"total"`
+	States  map[attest.State]int `json:"states"`
+	Groups  map[string]int       `json:"groups"` // by the group that devices joined
+	// Reached counts the devices that have verified the newest release.
+	Reached int `json:"reached"`
+	Overdue int `json:"overdue"`
+	Stale   int `json:"stale"`
+	Cloned  int `json:"cloned"`
+	// Highest is the newest release that any device says it has.
+	Highest int64                 `json:"highest"`
+	Rules   map[string]RuleTotals `json:"rules,omitempty"`
+	Expires map[string]time.Time  `json:"expires,omitempty"` // of the root, the release and the timestamp
+}
+
+// RuleTotals sums one guard rule over the fleet.
+type RuleTotals struct {
+	attest.RuleCount
+	Devices int `json:"devices"`
+}

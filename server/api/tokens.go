@@ -1,0 +1,56 @@
+package api
+
+import (
+	"slices"
+	"time"
+)
+
+// Role says what a token or a signed-in user may do.
+type Role string
+
+// Each of the first three may do all that the one before it may.
+const (
+	Auditor   Role = "auditor"   // reads
+	Publisher Role = "publisher" // sends signed releases, and steers rollouts
+	Admin     Role = "admin"     // manages tokens and devices
+	Joiner    Role = "join"      // enrols devices, and nothing else
+)
+
+// Allows reports whether the role may do what needs another.
+func (r Role) Allows(needed Role) bool {
+	ranks := []Role{Auditor, Publisher, Admin}
+	return r == needed || slices.Contains(ranks, needed) && slices.Index(ranks, r) > slices.Index(ranks, needed)
+}
+
+// Caller is who made a request.
+type Caller struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+}
+
+// Token describes an API token or a join token.
+type Token struct {
+	ID      string    `json:"id"`
+	Name    string    `json:"name"`
+	Role    Role      `json:"role"`
+	Group   string    `json:"group,omitempty"`   // that devices join
+	MaxUses int64     `json:"maxUses,omitempty"` // 0 for no limit
+	Uses    int64     `json:"uses"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+	Revoked time.Time `json:"revoked,omitzero"`
+}
+
+// NewToken is a token with its secret, which is shown once.
+type NewToken struct {
+	Token
+	Secret string `json:"secret"`
+}
+
+// AuditEntry records one action of an admin.
+type AuditEntry struct {
+	Time   time.Time `json:"time"`
+	Actor  string    `json:"actor"`
+	Action string    `json:"action"`
+	Detail string    `json:"detail,omitempty"`
+}

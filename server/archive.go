@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/server/store"
+)
+
+// maxCached bounds how many manifests, and how many bundle indexes, stay in memory.
+const maxCached = 256
+
+// archive is [attest.Releases] over the store, whose releases were verified on their way in.
+type archive struct {
+	manifests cache[int64, bundle.Manifest]
+	indexes   cache[bundle.Digest, bundle.Index]
+}
+
+func newArchive(data *store.Store) *archive {
+	a := new(archive)
+	a.manifests.load = func(ctx context.Context, version int64) (*bundle.Manifest, error) {
+		release, err := data.Release(ctx, version)
+		if err != nil {
+			return nil, err
+		}
+		return bundle.ParseManifest(release.Signed.Manifest)
+	}
+	a.indexes.load = func(ctx context.Context, digest bundle.Digest) (*bundle.Index, error) {
+		raw, err := data.Bundle(ctx, digest)
+		if err != nil {
+			return nil, err
+		}
+		b, err := bundle.Parse(raw)
+		if err != nil {
+			return nil, err
+		}
+		return new(b.Index), nil // a copy, which lets the files' content go
+	}
+	return a
+}
+
+func (a *archive) Manifest(version int64) *bundle.Manifest {
+	manifest, _ := a.manifests.get(context.Background(), version)
+	return manifest
+}
+
+func (a *archive) Index(digest bundle.Digest) *bundle.Index {
+	index, _ := a.indexes.get(context.Background(), digest)
+	return index
+}
+
+// prefetch loads what a report names, so that a failing database is not mistaken for an unknown release.
+func (a *archive) prefetch(ctx context.Context, status *attest.Status) error {
+	if status.Bundle == "" {
+		return nil
+	}
+	_, policyErr := a.manifests.get(ctx, status.Policy)
+	_, releaseErr := a.manifests.get(ctx, status.Release)
+	_, indexErr := a.indexes.get(ctx, status.Bundle)
+	return errors.Join(policyErr, releaseErr, indexErr)
+}
+
+// cache holds values that never change.
+type cache[K comparable, V any] struct {
+	load   func(context.Context, K) (*V, error)
+	mu     sync.Mutex
+	values map[K]*V
+}
+
+// get returns nil, and no error, for what the store lacks.
+func (c *cache[K, V]) get(ctx context.Context, key K) (*V, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if value, ok := c.values[key]; ok {
+		return value, nil
+	}
+	value, err := c.load(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if c.values == nil || len(c.values) >= maxCached {
+		c.values = map[K]*V{}
+	}
+	c.values[key] = value
+	return value, nil
+}

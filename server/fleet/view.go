@@ -1,0 +1,158 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/server/api"
+)
+
+// View is the fleet, judged at one time against one release.
+type View struct {
+	Members []*Member
+	Latest  *bundle.Manifest // nil before the first release
+	Now     time.Time
+	Limits  attest.Thresholds
+}
+
+// Judge returns a device's state.
+func (v View) Judge(m *Member) attest.Verdict {
+	c := attest.Case{Device: &m.Device, Heard: m.Heard, Latest: v.Latest, Now: v.Now}
+	if m.Summary != nil {
+		c.Seen = &m.Summary.Seen
+	}
+	return attest.Judge(c, v.Limits)
+}
+
+// Standing returns whether a device belongs to the fleet. A signed revocation outranks the database.
+func Standing(m *Member, latest *bundle.Manifest) api.Standing {
+	if latest != nil && slices.Contains(latest.Revoked, m.ID) {
+		return api.Revoked
+	}
+	return m.Standing
+}
+
+// Group returns a device's group, after assignments.
+func (v View) Group(m *Member) string {
+	if v.Latest == nil {
+		return m.Group
+	}
+	return v.Latest.Newest().GroupOf(m.Device)
+}
+
+// Describe returns a device as the API shows it.
+func (v View) Describe(m *Member) api.Device {
+	d := api.Device{
+		ID: m.ID, Facts: m.Facts(), Verdict: v.Judge(m), Standing: Standing(m, v.Latest),
+		Group: v.Group(m), Joined: m.Joined, Heard: m.Heard,
+	}
+	if s := m.Summary; s != nil {
+		d.Release, d.ReportOnly, d.Cloned, d.Stale, d.Seen = s.Seen.Policy, s.ReportOnly, s.Cloned, s.Stale, s.Activity.Seen
+	}
+	return d
+}
+
+// Status sums up the active devices.
+func (v View) Status() api.Status {
+	status := api.Status{States: map[attest.State]int{}, Groups: map[string]int{}, Rules: map[string]api.RuleTotals{}}
+	if v.Latest != nil {
+		status.Release = v.Latest.Version
+	}
+	for _, m := range v.Members {
+		if Standing(m, v.Latest) != api.Active {
+			continue
+		}
+		verdict := v.Judge(m)
+		status.Total++
+		status.States[verdict.State]++
+		status.Groups[m.Group]++
+		status.Overdue += count(verdict.Overdue)
+		if s := m.Summary; s != nil {
+			status.Reached += count(s.Seen.Release == status.Release)
+			status.Stale += count(s.Stale != nil)
+			status.Cloned += count(s.Cloned)
+			status.Highest = max(status.Highest, s.Seen.Release)
+			addRules(status.Rules, s.Activity.Rules)
+		}
+	}
+	return status
+}
+
+func count(yes bool) int {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
+func addRules(totals map[string]api.RuleTotals, device map[string]attest.RuleCount) {
+	for rule, n := range device {
+		total := totals[rule]
+		total.Devices++
+		total.Denied += n.Denied
+		total.Asked += n.Asked
+		total.Logged += n.Logged
+		totals[rule] = total
+	}
+}
+
+// Query selects devices. Empty fields match all, except that Standing defaults to active.
+type Query struct {
+	Text          string // part of a name, serial number or id, in any letter case
+	State         attest.State
+	Group         string
+	OS            bundle.OS
+	Standing      api.Standing
+	Offset, Limit int
+}
+
+func (v View) matches(q Query, m *Member) bool {
+	facts := m.Facts()
+	return Standing(m, v.Latest) == cmp.Or(q.Standing, api.Active) &&
+		(q.OS == "" || facts.OS == q.OS) && (q.Group == "" || v.Group(m) == q.Group) &&
+		(q.Text == "" || strings.HasPrefix(string(m.ID), q.Text) ||
+			strings.Contains(strings.ToLower(facts.Name), q.Text) || strings.Contains(strings.ToLower(facts.Serial), q.Text))
+}
+
+// Search returns one page of the matching devices, those that need attention first.
+func (v View) Search(q Query) api.Devices {
+	type match struct {
+		name   string
+		member *Member
+	}
+	q.Text = strings.ToLower(strings.TrimSpace(q.Text))
+	byState := map[attest.State][]match{}
+	for _, m := range v.Members {
+		if !v.matches(q, m) {
+			continue
+		}
+		if state := v.Judge(m).State; q.State == "" || state == q.State {
+			byState[state] = append(byState[state], match{m.Facts().Name, m})
+		}
+	}
+
+	page := api.Devices{Devices: []api.Device{}}
+	for _, state := range attest.States() {
+		matches := byState[state]
+		from := min(max(q.Offset-page.Total, 0), len(matches))
+		to := min(from+q.Limit-len(page.Devices), len(matches))
+		page.Total += len(matches)
+		if from >= to {
+			continue
+		}
+		slices.SortFunc(matches, func(a, b match) int {
+			if order := strings.Compare(a.name, b.name); order != 0 {
+				return order
+			}
+			return cmp.Compare(a.member.ID, b.member.ID)
+		})
+		for _, m := range matches[from:to] {
+			page.Devices = append(page.Devices, v.Describe(m.member))
+		}
+	}
+	return page
+}

@@ -1,0 +1,102 @@
+package server
+
+import (
+	"crypto/ecdsa"
+	"errors"
+	"hash/maphash"
+	"net/http"
+	"sync"
+	"time"
+
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/wire"
+)
+
+// deviceHandler serves a request that an active device has signed.
+type deviceHandler func(w http.ResponseWriter, r *http.Request, device *fleet.Member, body []byte) error
+
+func (s *Server) fromDevice(serve deviceHandler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		proof, body, err := readSigned(w, r)
+		if err != nil {
+			return err
+		}
+		device, err := s.fleet.Get(r.Context(), proof.Device)
+		if errors.Is(err, store.ErrNotFound) {
+			return problem.New(wire.CodeUnknownDevice, "join again with a new token", "the server does not know this device")
+		} else if err != nil {
+			return err
+		}
+		if err := s.checkProof(r, proof, device.Key, body); err != nil {
+			return err
+		}
+		if err := s.checkStanding(device); err != nil {
+			return err
+		}
+		return serve(w, r, device, body)
+	}
+}
+
+func readSigned(w http.ResponseWriter, r *http.Request) (*wire.Proof, []byte, error) {
+	proof, ok := wire.ParseProof(r.Header.Get("Authorization"))
+	if !ok {
+		return nil, nil, problem.New(wire.CodeUnauthorized, "check that no proxy drops the Authorization header", "the request is not signed by a device")
+	}
+	body, err := readBody(w, r, wire.MaxRequestSize)
+	return proof, body, err
+}
+
+func (s *Server) checkProof(r *http.Request, proof *wire.Proof, key *ecdsa.PublicKey, body []byte) error {
+	root := s.repository.Load().roots.Latest()
+	if root == nil {
+		return problem.New(wire.CodeBusy, "an admin should run policyctl push", "the server has no release yet")
+	}
+	if !proof.Verify(key, wire.Call{Fleet: root.Fleet, Method: r.Method, Target: r.URL.RequestURI(), Body: body}) {
+		return problem.New(wire.CodeUnauthorized, "check that this is the right server, and that no proxy rewrites requests", "the request's signature does not match")
+	}
+	if !s.nonces.admit(proof, time.Now()) {
+		return problem.New(wire.CodeStaleRequest, "check this machine's clock", "the request is too old, or was sent before")
+	}
+	return nil
+}
+
+func (s *Server) checkStanding(device *fleet.Member) error {
+	if standing := fleet.Standing(device, s.repository.Load().manifest()); standing != api.Active {
+		return problem.New(wire.CodeRevoked, "it keeps its policy; to bring it back, run policyd prepare-image and join with a new token", "this device was %s", standing)
+	}
+	return nil
+}
+
+// nonces remembers proofs for as long as their time would admit them.
+type nonces struct {
+	started time.Time // what was admitted before is forgotten, so older proofs are refused
+	seed    maphash.Seed
+
+	mu            sync.Mutex
+	turned        time.Time
+	recent, older map[uint64]struct{}
+}
+
+func newNonces(now time.Time) *nonces {
+	return &nonces{started: now.Truncate(time.Millisecond), seed: maphash.MakeSeed()}
+}
+
+// admit reports whether a proof is fresh and has not been seen.
+func (n *nonces) admit(proof *wire.Proof, now time.Time) bool {
+	if now.Sub(proof.Time).Abs() > wire.ProofWindow || proof.Time.Before(n.started) {
+		return false
+	}
+	key := maphash.Comparable(n.seed, [2]string{string(proof.Device), proof.Nonce})
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if now.Sub(n.turned) > 2*wire.ProofWindow {
+		n.turned, n.older, n.recent = now, n.recent, map[uint64]struct{}{}
+	}
+	_, inRecent := n.recent[key]
+	_, inOlder := n.older[key]
+	n.recent[key] = struct{}{}
+	return !inRecent && !inOlder
+}

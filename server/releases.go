@@ -1,0 +1,156 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/internal/version"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
+)
+
+func init() {
+	addRoutes(func(s *Server) []route {
+		return []route{
+			{"GET " + api.ServerPath, api.Auditor, returning(s.describe)},
+			{"GET " + api.RootsPath, api.Auditor, returning(func(r *http.Request) ([][]byte, error) { return s.store.Roots(r.Context()) })},
+			{"GET " + api.ReleasesPath, api.Auditor, returning(s.listReleases)},
+			{"GET " + api.ReleasesPath + "/{version}", api.Auditor, returning(s.getRelease)},
+			{"POST " + api.ReleasesPath, api.Publisher, taking(2*bundle.MaxManifestSize, s.publish)},
+			{"PUT " + api.BundlesPath + "{digest}", api.Publisher, s.putBundle},
+		}
+	})
+}
+
+func (s *Server) describe(r *http.Request) (api.Server, error) {
+	keys, err := s.store.ServerKeys(r.Context())
+	if err != nil {
+		return api.Server{}, err
+	}
+	if err := s.refresh(r.Context()); err != nil {
+		return api.Server{}, err
+	}
+	status := s.View().Status()
+	return api.Server{
+		Version: version.String(), URL: s.options.URL, Key: attest.PublicKeyOf(keys[0]),
+		Caller: caller(r), Release: status.Release, Highest: status.Highest,
+	}, nil
+}
+
+func (s *Server) listReleases(r *http.Request) ([]api.Release, error) {
+	before, beforeErr := number(r, "before", math.MaxInt64, math.MaxInt64)
+	limit, limitErr := number(r, "limit", 20, 100)
+	if err := errors.Join(beforeErr, limitErr); err != nil {
+		return nil, err
+	}
+	return s.store.Releases(r.Context(), before, int(limit))
+}
+
+func (s *Server) getRelease(r *http.Request) (api.Release, error) {
+	number, _ := strconv.ParseInt(r.PathValue("version"), 10, 64)
+	release, err := s.store.Release(r.Context(), number)
+	if errors.Is(err, store.ErrNotFound) {
+		err = problem.New(wire.CodeNotFound, "policyctl log lists the releases", "there is no release %s", r.PathValue("version"))
+	}
+	return release, err
+}
+
+func (s *Server) putBundle(w http.ResponseWriter, r *http.Request) error {
+	raw, err := readBody(w, r, bundle.MaxSize)
+	if err != nil {
+		return err
+	}
+	b, err := trust.OpenBundle(bundle.Digest(r.PathValue("digest")), raw)
+	if err != nil {
+		return err
+	}
+	if err := b.CheckContents(); err != nil {
+		return err
+	}
+	if err := s.store.PutBundle(r.Context(), b); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+var errOvertaken = problem.New(wire.CodeConflict, "see what changed with policyctl log, and run this again", "someone else published first; nothing was changed")
+
+// publish accepts a release only if devices would.
+func (s *Server) publish(r *http.Request, p api.Publication) (api.Release, error) {
+	ctx := r.Context()
+	if err := s.refresh(ctx); err != nil {
+		return api.Release{}, err
+	}
+	repo := s.repository.Load()
+	if p.Base != repo.head.Release {
+		return api.Release{}, errOvertaken
+	}
+	if len(p.Roots) > 0 && !caller(r).Role.Allows(api.Admin) {
+		return api.Release{}, problem.New(wire.CodeForbidden, "ask an admin to do this", "a new trust root needs the admin role")
+	}
+	roots, err := repo.roots.Extend(p.Roots...)
+	if err != nil {
+		return api.Release{}, err
+	}
+	release, err := s.verify(ctx, roots, p)
+	if err != nil {
+		return api.Release{}, err
+	}
+	key, err := s.keyNamedBy(ctx, roots.Latest())
+	if err != nil {
+		return api.Release{}, err
+	}
+	online, err := signOnline(release, repo.head.Online.Version, key)
+	if err != nil {
+		return api.Release{}, err
+	}
+
+	published := api.Release{Version: release.Manifest.Version, Published: time.Now().UTC(), Publisher: caller(r).Name, Signed: release.Signed}
+	if err := s.store.Publish(ctx, p.Base, roots[len(repo.roots):], published, online); errors.Is(err, store.ErrConflict) {
+		return api.Release{}, errOvertaken
+	} else if err != nil {
+		return api.Release{}, err
+	}
+	s.log.Info("published", "release", published.Version, "by", published.Publisher)
+	return published, s.refresh(context.WithoutCancel(ctx))
+}
+
+// maxCreatedSkew is how far ahead a release may be dated. Devices take that date as the earliest that it can be.
+const maxCreatedSkew = 10 * time.Minute
+
+func (s *Server) verify(ctx context.Context, roots trust.Chain, p api.Publication) (*trust.Release, error) {
+	if roots.At(1) == nil {
+		return nil, badRequest("the first release must bring every trust root, from version 1")
+	}
+	release, err := roots.Latest().Verify(p.Release)
+	switch now := time.Now(); {
+	case err != nil:
+		return nil, err
+	case release.Manifest.Version <= p.Base:
+		return nil, badRequest("release %d is not above release %d", release.Manifest.Version, p.Base)
+	case now.After(release.Expires) || now.After(roots.Latest().Expires()):
+		return nil, problem.New(trust.CodeExpired, "check your clock, or run policyctl renew", "the release or its trust root has expired")
+	case release.Manifest.Created.Sub(now) > maxCreatedSkew:
+		return nil, problem.New(wire.CodeBadRequest, "correct the clock of your machine or the server", "the release is dated %s, which is in the future", release.Manifest.Created)
+	}
+	for digest, size := range release.Sizes {
+		stored, err := s.store.BundleSize(ctx, digest)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+		if stored != size {
+			return nil, badRequest("the release names bundle %s, which was not uploaded at that size", digest.Short())
+		}
+	}
+	return release, nil
+}

@@ -1,0 +1,127 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+
+	"example.com/policyd/problem"
+	"example.com/policyd/sync/wire"
+)
+
+// handler serves a request, or returns the error to send.
+type handler func(http.ResponseWriter, *http.Request) error
+
+var statuses = map[problem.Code]int{
+	wire.CodeUnauthorized:  http.StatusUnauthorized,
+	wire.CodeUnknownDevice: http.StatusUnauthorized,
+	wire.CodeForbidden:     http.StatusForbidden,
+	wire.CodeRevoked:       http.StatusForbidden,
+	wire.CodeNotFound:      http.StatusNotFound,
+	wire.CodeConflict:      http.StatusConflict,
+	wire.CodeStaleRequest:  http.StatusPreconditionFailed,
+	wire.CodeBusy:          http.StatusServiceUnavailable,
+}
+
+func errBusy(cause string) error {
+	return problem.New(wire.CodeBusy, "try again shortly; the server's log has the details", "%s", cause)
+}
+
+// answer sends a handler's Problem to the caller. Any other error is ours, and only the log has it.
+func (s *Server) answer(serve handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		err := serve(w, r)
+		if err == nil || r.Context().Err() != nil {
+			return
+		}
+		if _, ok := errors.AsType[*problem.Problem](err); !ok {
+			s.log.Error("request failed", "route", r.Pattern, "error", err)
+			err = errBusy("the server could not do that")
+		}
+		summary := problem.Summarize(err)
+		status, ok := statuses[summary.Code]
+		if !ok {
+			status = http.StatusBadRequest
+		}
+		if summary.Code == wire.CodeBusy {
+			w.Header().Set("Retry-After", strconv.Itoa(1+rand.N(10)))
+		}
+		_ = writeJSON(w, status, summary)
+	})
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) error {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	return json.NewEncoder(w).Encode(value)
+}
+
+// returning makes a handler of a function that returns the reply's JSON.
+func returning[Out any](serve func(*http.Request) (Out, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		out, err := serve(r)
+		if err != nil {
+			return err
+		}
+		return writeJSON(w, http.StatusOK, out)
+	}
+}
+
+// taking is [returning] for a request that has a JSON body of at most limit bytes.
+func taking[In, Out any](limit int64, serve func(*http.Request, In) (Out, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		body, err := readBody(w, r, limit)
+		if err != nil {
+			return err
+		}
+		in, err := decode[In](body)
+		if err != nil {
+			return err
+		}
+		return returning(func(r *http.Request) (Out, error) { return serve(r, in) })(w, r)
+	}
+}
+
+// readBody reads a request that is neither over limit nor, on average, slower than 64 KB a second.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(30*time.Second + time.Duration(limit>>16)*time.Second))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if err != nil {
+		return nil, badRequest("cannot read the request, whose limit is %d bytes: %w", limit, err)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	return body, nil
+}
+
+func decode[T any](body []byte) (value T, err error) {
+	if err := json.Unmarshal(body, &value); err != nil {
+		return value, badRequest("the request is not the JSON that this route takes: %w", err)
+	}
+	return value, nil
+}
+
+// number returns a whole number from a request's query, or fallback if there is none.
+func number(r *http.Request, name string, fallback, most int64) (int64, error) {
+	text := r.URL.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 0 || n > most {
+		return 0, badRequest("%s must be a whole number from 0 to %d", name, most)
+	}
+	return n, nil
+}
+
+func badRequest(format string, args ...any) error {
+	return problem.New(wire.CodeBadRequest, "", format, args...)
+}
+
+func notFound(format string, args ...any) error {
+	return problem.New(wire.CodeNotFound, "", format, args...)
+}

@@ -1,0 +1,163 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"crypto/ecdsa"
+	"errors"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/publish"
+	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
+)
+
+// resignAfter is the age at which the timestamp is signed afresh.
+const resignAfter = 24 * time.Hour
+
+func init() {
+	addRoutes(func(s *Server) []route {
+		asDevice := s.fromDevice(func(w http.ResponseWriter, r *http.Request, _ *fleet.Member, _ []byte) error { return s.serveFile(w, r) })
+		asAdmin := s.require(api.Auditor, s.serveFile)
+		return []route{{"GET " + wire.RepoPath + "{name...}", "", func(w http.ResponseWriter, r *http.Request) error {
+			if strings.HasPrefix(r.Header.Get("Authorization"), wire.ProofScheme) {
+				return asDevice(w, r)
+			}
+			return asAdmin(w, r)
+		}}}
+	})
+}
+
+// repository is what the server offers at one moment. It never changes: news replaces it.
+type repository struct {
+	head    store.Head
+	roots   trust.Chain
+	release *trust.Release    // nil before the first
+	key     *ecdsa.PrivateKey // the server's key that the latest root names
+	files   map[string][]byte // all but older releases' bundles
+}
+
+func (r *repository) manifest() *bundle.Manifest {
+	if r.release == nil {
+		return nil
+	}
+	return r.release.Manifest
+}
+
+// refresh catches up with the store, and wakes the waiting devices if there is a new release.
+func (s *Server) refresh(ctx context.Context) error {
+	s.refreshing.Lock()
+	defer s.refreshing.Unlock()
+	old := s.repository.Load()
+	head, err := s.store.Head(ctx)
+	if err != nil || head.Release == old.head.Release && head.Online.Version == old.head.Online.Version {
+		return err
+	}
+	repo, err := s.loadRepository(ctx, head, old)
+	if err != nil {
+		return err
+	}
+	s.repository.Store(repo)
+	if head.Release != old.head.Release {
+		s.news.announce()
+	}
+	return nil
+}
+
+func (s *Server) loadRepository(ctx context.Context, head store.Head, old *repository) (*repository, error) {
+	roots, err := s.store.Roots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := s.store.Release(ctx, head.Release)
+	if err != nil {
+		return nil, err
+	}
+	repo := &repository{head: head}
+	if repo.roots, err = old.roots.Extend(roots[len(old.roots):stored.Signed.Root]...); err != nil {
+		return nil, err
+	}
+	if repo.release, err = repo.roots.Verify(stored.Signed); err != nil {
+		return nil, err
+	}
+	if repo.key, err = s.keyNamedBy(ctx, repo.roots.Latest()); err != nil {
+		return nil, err
+	}
+	repo.files = publish.Files(repo.release, head.Online)
+	for _, root := range repo.roots {
+		repo.files[trust.RootFile(root.Version())] = root.Raw
+	}
+	for digest := range repo.release.Sizes {
+		name := trust.BundleFile(digest)
+		if repo.files[name] = old.files[name]; repo.files[name] == nil {
+			if repo.files[name], err = s.store.Bundle(ctx, digest); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return repo, nil
+}
+
+func (s *Server) keyNamedBy(ctx context.Context, root *trust.Root) (*ecdsa.PrivateKey, error) {
+	keys, err := s.store.ServerKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		if slices.ContainsFunc(root.ServerKeys(), func(named *ecdsa.PublicKey) bool { return named.Equal(&key.PublicKey) }) {
+			return key, nil
+		}
+	}
+	return nil, problem.New(trust.CodeUntrusted, "sign a new trust root that names this server's key", "trust root %d names no key of this server", root.Version())
+}
+
+func signOnline(release *trust.Release, after int64, key *ecdsa.PrivateKey) (publish.Online, error) {
+	signer, err := publish.NewSigner(key)
+	if err != nil {
+		return publish.Online{}, err
+	}
+	return publish.SignOnline(release, after, time.Now(), publish.OnlineLifetime, signer)
+}
+
+// resign renews the timestamp when it is due. Of replicas that try at once, one succeeds.
+func (s *Server) resign(ctx context.Context) error {
+	repo := s.repository.Load()
+	if repo.release == nil || time.Until(repo.head.Online.Expires) > publish.OnlineLifetime-resignAfter {
+		return nil
+	}
+	online, err := signOnline(repo.release, repo.head.Online.Version, repo.key)
+	if err != nil {
+		return err
+	}
+	if err := s.store.Resign(ctx, repo.head, online); err != nil && !errors.Is(err, store.ErrConflict) {
+		return err
+	}
+	return s.refresh(ctx)
+}
+
+// serveFile serves the TUF repository, and the bundles of past releases.
+func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("name")
+	data, ok := s.repository.Load().files[name]
+	if digest, _, _ := strings.Cut(path.Base(name), "."); !ok && name == trust.BundleFile(bundle.Digest(digest)) {
+		var err error
+		if data, err = s.store.Bundle(r.Context(), bundle.Digest(digest)); err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	if data == nil {
+		return notFound("the repository has no %s", name)
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+	return nil
+}

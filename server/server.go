@@ -1,0 +1,103 @@
+// Package server serves signed releases to devices, and keeps what they attest.
+//
+// [New] returns the API's handler, and [Server.Run] does its background work.
+// The server holds no key that can write policy. All that it knows is in the
+// store; what it keeps in memory is a copy.
+package server
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/store"
+)
+
+// DefaultRetention keeps evidence for a yearly audit, and the weeks that it takes.
+const DefaultRetention = 400 * 24 * time.Hour
+
+// Options are the operator's choices. Zero values mean the defaults.
+type Options struct {
+	URL        string // where devices reach the server
+	Retention  time.Duration
+	Thresholds attest.Thresholds
+	Log        *slog.Logger
+}
+
+// Server is the API.
+type Server struct {
+	http.Handler
+	options  Options
+	log      *slog.Logger
+	store    *store.Store
+	fleet    *fleet.Fleet
+	archive  *archive
+	examiner *attest.Examiner
+	nonces   *nonces
+	inbox    chan delivery
+	stopping chan struct{}
+
+	refreshing sync.Mutex
+	repository atomic.Pointer[repository]
+	news       news
+}
+
+// New loads what the server needs from the store.
+func New(ctx context.Context, data *store.Store, options Options) (*Server, error) {
+	options.Retention = cmp.Or(options.Retention, DefaultRetention)
+	options.Thresholds = cmp.Or(options.Thresholds, attest.DefaultThresholds())
+	s := &Server{
+		options: options, log: cmp.Or(options.Log, slog.Default()), store: data, fleet: fleet.New(data), archive: newArchive(data),
+		nonces: newNonces(time.Now()), inbox: make(chan delivery), stopping: make(chan struct{}),
+	}
+	s.examiner = &attest.Examiner{Releases: s.archive}
+	s.Handler = s.handler()
+	s.repository.Store(&repository{})
+	if err := data.MakeServerKey(ctx, 1); err != nil {
+		return nil, err
+	}
+	if err := s.refresh(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.resign(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.fleet.Load(ctx, time.Time{})
+}
+
+// Run does the background work until ctx ends, and then lets waiting devices go.
+func (s *Server) Run(ctx context.Context) error {
+	defer close(s.stopping)
+	var jobs errgroup.Group
+	jobs.Go(func() error { return s.commitDeliveries(ctx) })
+	jobs.Go(func() error { return s.every(ctx, time.Minute, "re-signing the timestamp", s.resign) })
+	jobs.Go(func() error { return s.every(ctx, 6*time.Hour, "deleting old evidence", s.prune) })
+	return jobs.Wait()
+}
+
+// every repeats a job, whether or not it fails.
+func (s *Server) every(ctx context.Context, interval time.Duration, what string, job func(context.Context) error) error {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+			if err := job(ctx); err != nil && ctx.Err() == nil {
+				s.log.Error(what+" failed", "error", err)
+			}
+		}
+	}
+}
+
+// View returns the fleet as it is judged now.
+func (s *Server) View() fleet.View {
+	return fleet.View{Members: s.fleet.Members(), Latest: s.repository.Load().manifest(), Now: time.Now(), Limits: s.options.Thresholds}
+}

@@ -1,0 +1,24 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"example.com/policyd/server/api"
+)
+
+// record adds to the audit trail, in the transaction of the action itself.
+func record(ctx context.Context, tx *sql.Tx, actor, action, detail string) error {
+	_, err := tx.ExecContext(ctx, `INSERT INTO audit (happened, actor, action, detail) VALUES ($1, $2, $3, $4)`,
+		millis(time.Now()), actor, action, detail)
+	return err
+}
+
+// AuditTrail returns up to limit actions from before a time, newest first.
+func (s *Store) AuditTrail(ctx context.Context, before time.Time, limit int) ([]api.AuditEntry, error) {
+	return list(ctx, s, func(row scanner) (e api.AuditEntry, err error) {
+		err = row.Scan((*millis)(&e.Time), &e.Actor, &e.Action, &e.Detail)
+		return e, err
+	}, `SELECT happened, actor, action, detail FROM audit WHERE happened < $1 ORDER BY happened DESC LIMIT $2`, millis(before), limit)
+}

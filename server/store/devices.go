@@ -1,0 +1,83 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+)
+
+// ErrUsedUp means that a join token has enrolled as many devices as it may.
+var ErrUsedUp = errors.New("the join token is used up")
+
+// Device is a row of the roster.
+type Device struct {
+	ID       bundle.DeviceID
+	Receipt  attest.Envelope
+	Standing api.Standing
+	Left     time.Time // when it was revoked or retired
+	Heard    time.Time
+	Summary  *Summary // nil until its first report
+}
+
+// Summary is what the server keeps at hand of a device's latest report. The evidence itself is in attestations.
+type Summary struct {
+	attest.Position
+	Head       bundle.Digest      `json:"head"`
+	Facts      attest.Facts       `json:"facts"`
+	Seen       attest.Observation `json:"seen"`
+	ReportOnly bool               `json:"reportOnly,omitempty"`
+	Stale      *problem.Summary   `json:"stale,omitempty"`
+	Activity   attest.Activity    `json:"activity,omitzero"`
+	Cloned     bool               `json:"cloned,omitempty"`
+}
+
+// Enrol adds a device, unless it is there. A tokenID counts a use of that join token.
+func (s *Store) Enrol(ctx context.Context, id bundle.DeviceID, receipt attest.Envelope, tokenID string, now time.Time) error {
+	err := s.write(ctx, func(tx *sql.Tx) error {
+		err := changeOne(ctx, tx, ErrConflict, `INSERT INTO devices (id, receipt, receipt_sig, standing, left_fleet, heard, changed)
+			VALUES ($1, $2, $3, $4, 0, $5, $5) ON CONFLICT DO NOTHING`, id, receipt.Payload, receipt.Signatures[0].Sig, api.Active, millis(now))
+		if err != nil || tokenID == "" {
+			return err
+		}
+		return changeOne(ctx, tx, ErrUsedUp, `UPDATE tokens SET uses = uses + 1 WHERE id = $1 AND (max_uses = 0 OR uses < max_uses)`, tokenID)
+	})
+	if errors.Is(err, ErrConflict) {
+		return nil
+	}
+	return err
+}
+
+const deviceColumns = `id, receipt, receipt_sig, standing, left_fleet, heard, summary`
+
+func scanDevice(row scanner) (d Device, err error) {
+	var receipt, sig, summary []byte
+	err = row.Scan(&d.ID, &receipt, &sig, &d.Standing, (*millis)(&d.Left), (*millis)(&d.Heard), &summary)
+	if err == nil && summary != nil {
+		err = json.Unmarshal(summary, &d.Summary)
+	}
+	d.Receipt = attest.NewEnvelope(receipt, sig)
+	return d, err
+}
+
+// Device returns one device, or ErrNotFound.
+func (s *Store) Device(ctx context.Context, id bundle.DeviceID) (Device, error) {
+	return scanDevice(s.db.QueryRowContext(ctx, `SELECT `+deviceColumns+` FROM devices WHERE id = $1`, id))
+}
+
+// ChangedDevices visits the devices that have changed since a time.
+func (s *Store) ChangedDevices(ctx context.Context, since time.Time, visit func(Device) error) error {
+	return each(ctx, s, func(row scanner) error {
+		device, err := scanDevice(row)
+		if err != nil {
+			return err
+		}
+		return visit(device)
+	}, `SELECT `+deviceColumns+` FROM devices WHERE changed >= $1`, millis(since))
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/server/api"
+	"example.com/policyd/sync/publish"
+	"example.com/policyd/sync/trust"
+)
+
+// Head is the newest release, and the server's signed word that it is.
+type Head struct {
+	Release int64 // 0 before the first
+	Online  publish.Online
+}
+
+// Head returns what the repository now offers.
+func (s *Store) Head(ctx context.Context) (h Head, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT newest, version, expires, tuf_timestamp, tuf_snapshot FROM head`).
+		Scan(&h.Release, &h.Online.Version, (*millis)(&h.Online.Expires), &h.Online.Timestamp, &h.Online.Snapshot)
+	return h, err
+}
+
+// Resign replaces the timestamp and snapshot, or returns ErrConflict if the head is no longer from.
+func (s *Store) Resign(ctx context.Context, from Head, online publish.Online) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		return changeOne(ctx, tx, ErrConflict, `UPDATE head SET version = $1, expires = $2, tuf_timestamp = $3, tuf_snapshot = $4 WHERE version = $5`,
+			online.Version, millis(online.Expires), online.Timestamp, online.Snapshot, from.Online.Version)
+	})
+}
+
+// Publish makes a release the newest, or returns ErrConflict if base no longer is.
+func (s *Store) Publish(ctx context.Context, base int64, roots trust.Chain, release api.Release, online publish.Online) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		err := changeOne(ctx, tx, ErrConflict, `UPDATE head SET newest = $1, version = $2, expires = $3, tuf_timestamp = $4, tuf_snapshot = $5 WHERE newest = $6`,
+			release.Version, online.Version, millis(online.Expires), online.Timestamp, online.Snapshot, base)
+		if err != nil {
+			return err
+		}
+		for _, root := range roots {
+			if _, err := tx.ExecContext(ctx, `INSERT INTO roots (version, data) VALUES ($1, $2)`, root.Version(), root.Raw); err != nil {
+				return err
+			}
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO releases (`+releaseColumns+`) VALUES ($1, $2, $3, $4, $5, $6)`,
+			release.Version, release.Signed.Root, millis(release.Published), release.Publisher, release.Signed.Targets, release.Signed.Manifest)
+		if err != nil {
+			return err
+		}
+		return record(ctx, tx, release.Publisher, "publish", fmt.Sprintf("release %d under trust root %d", release.Version, release.Signed.Root))
+	})
+}
+
+// Roots returns every trust root, oldest first.
+func (s *Store) Roots(ctx context.Context) ([][]byte, error) {
+	return list(ctx, s, scanValue[[]byte], `SELECT data FROM roots ORDER BY version`)
+}
+
+const releaseColumns = `version, root, published, publisher, targets, manifest`
+
+func scanRelease(row scanner) (r api.Release, err error) {
+	err = row.Scan(&r.Version, &r.Signed.Root, (*millis)(&r.Published), &r.Publisher, &r.Signed.Targets, &r.Signed.Manifest)
+	return r, err
+}
+
+// Release returns one release, or ErrNotFound.
+func (s *Store) Release(ctx context.Context, version int64) (api.Release, error) {
+	return scanRelease(s.db.QueryRowContext(ctx, `SELECT `+releaseColumns+` FROM releases WHERE version = $1`, version))
+}
+
+// Releases returns up to limit releases with versions below before, newest first.
+func (s *Store) Releases(ctx context.Context, before int64, limit int) ([]api.Release, error) {
+	return list(ctx, s, scanRelease, `SELECT `+releaseColumns+` FROM releases WHERE version < $1 ORDER BY version DESC LIMIT $2`, before, limit)
+}
+
+// PutBundle stores a bundle, once.
+func (s *Store) PutBundle(ctx context.Context, b *bundle.Bundle) error {
+	_, err := s.writer.ExecContext(ctx, `INSERT INTO bundles (digest, data) VALUES ($1, $2) ON CONFLICT DO NOTHING`, b.Digest, b.Raw)
+	return err
+}
+
+// Bundle returns an encoded bundle, or ErrNotFound.
+func (s *Store) Bundle(ctx context.Context, digest bundle.Digest) ([]byte, error) {
+	return scanValue[[]byte](s.db.QueryRowContext(ctx, `SELECT data FROM bundles WHERE digest = $1`, digest))
+}
+
+// BundleSize returns a bundle's length, or ErrNotFound.
+func (s *Store) BundleSize(ctx context.Context, digest bundle.Digest) (int64, error) {
+	return scanValue[int64](s.db.QueryRowContext(ctx, `SELECT length(data) FROM bundles WHERE digest = $1`, digest))
+}

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/server/api"
+)
+
+const tokenColumns = `id, name, role, join_group, max_uses, uses, created, expires, revoked`
+
+func scanToken(row scanner) (t api.Token, err error) {
+	err = row.Scan(&t.ID, &t.Name, &t.Role, &t.Group, &t.MaxUses, &t.Uses, (*millis)(&t.Created), (*millis)(&t.Expires), (*millis)(&t.Revoked))
+	return t, err
+}
+
+// NewSecret returns a token's secret: 130 random bits, so that a fast hash protects it.
+func NewSecret() string { return "pdt_" + rand.Text() }
+
+// CreateToken stores a token with the hash of its secret.
+func (s *Store) CreateToken(ctx context.Context, actor string, t api.Token, secret string) (api.Token, error) {
+	t.ID, t.Created, t.Uses, t.Revoked = strings.ToLower(rand.Text()[:10]), time.Now().UTC(), 0, time.Time{}
+	return t, s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO tokens (`+tokenColumns+`, hash) VALUES ($1, $2, $3, $4, $5, 0, $6, $7, 0, $8)`,
+			t.ID, t.Name, t.Role, t.Group, t.MaxUses, millis(t.Created), millis(t.Expires), bundle.Sum([]byte(secret)))
+		if err != nil {
+			return err
+		}
+		return record(ctx, tx, actor, "create token", fmt.Sprintf("%s token %s (%s)", t.Role, t.ID, t.Name))
+	})
+}
+
+// Token finds a token by its secret, or returns ErrNotFound.
+func (s *Store) Token(ctx context.Context, secret string) (api.Token, error) {
+	return scanToken(s.db.QueryRowContext(ctx, `SELECT `+tokenColumns+` FROM tokens WHERE hash = $1`, bundle.Sum([]byte(secret))))
+}
+
+// Tokens lists every token, oldest first.
+func (s *Store) Tokens(ctx context.Context) ([]api.Token, error) {
+	return list(ctx, s, scanToken, `SELECT `+tokenColumns+` FROM tokens ORDER BY created`)
+}
