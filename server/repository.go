@@ -26,7 +26,9 @@ const resignAfter = 24 * time.Hour
 
 func init() {
 	addRoutes(func(s *Server) []route {
-		asDevice := s.fromDevice(func(w http.ResponseWriter, r *http.Request, _ *fleet.Member, _ []byte) error { return s.serveFile(w, r) })
+		asDevice := s.fromDevice(func(w http.ResponseWriter, r *http.Request, _ *fleet.Member, _ []byte) error {
+			return s.serveFile(w, r)
+		})
 		asAdmin := s.require(api.Auditor, s.serveFile)
 		return []route{{"GET " + wire.RepoPath + "{name...}", "", func(w http.ResponseWriter, r *http.Request) error {
 			if strings.HasPrefix(r.Header.Get("Authorization"), wire.ProofScheme) {

@@ -48,6 +48,8 @@ type Status struct {
 	Groups  map[string]int       `json:"groups"` // by the group that devices joined
 	// Reached counts the devices that have verified the newest release.
 	Reached int `json:"reached"`
+	// Awaited counts the others that were heard from lately, and so should follow.
+	Awaited int `json:"awaited"`
 	Overdue int `json:"overdue"`
 	Stale   int `json:"stale"`
 	Cloned  int `json:"cloned"`

@@ -71,8 +71,10 @@ func (v View) Status() api.Status {
 		status.States[verdict.State]++
 		status.Groups[m.Group]++
 		status.Overdue += count(verdict.Overdue)
+		reached := m.Summary != nil && m.Summary.Seen.Release == status.Release
+		status.Reached += count(reached)
+		status.Awaited += count(!reached && v.Now.Sub(m.Heard) < attest.MaxGap)
 		if s := m.Summary; s != nil {
-			status.Reached += count(s.Seen.Release == status.Release)
 			status.Stale += count(s.Stale != nil)
 			status.Cloned += count(s.Cloned)
 			status.Highest = max(status.Highest, s.Seen.Release)

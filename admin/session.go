@@ -1,0 +1,69 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/sync/transport"
+)
+
+const loginFile = "login.json"
+
+// Login is how this admin reaches the server.
+type Login struct {
+	Server string `json:"server"`
+	Token  string `json:"token"`
+	CAFile string `json:"caFile,omitempty"`
+}
+
+// Session is an admin's connection to the server. Its client carries their token.
+type Session struct {
+	*transport.Client
+	Home Home
+}
+
+// Open starts a session with the saved login.
+func Open() (*Session, error) {
+	home, err := FindHome()
+	if err != nil {
+		return nil, err
+	}
+	login, found, err := load[Login](home, loginFile)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, problem.New("not-logged-in", "run policyctl login URL --token-file FILE", "you are not logged in to a server")
+	}
+	return login.Connect(home)
+}
+
+// Connect starts a session with this login.
+func (l Login) Connect(home Home) (*Session, error) {
+	via, err := transport.Network{CAFile: l.CAFile}.RoundTripper()
+	if err != nil {
+		return nil, err
+	}
+	client, err := transport.New(l.Server, via)
+	if err != nil {
+		return nil, err
+	}
+	client.Authorize = func(transport.Request) (string, error) { return "Bearer " + l.Token, nil }
+	return &Session{Client: client, Home: home}, nil
+}
+
+// Save keeps the login for later sessions.
+func (l Login) Save(home Home) error { return save(home, loginFile, l) }
+
+// Get returns the JSON reply of a route.
+func Get[T any](ctx context.Context, s *Session, target string) (reply T, err error) {
+	err = s.JSON(ctx, http.MethodGet, target, nil, &reply)
+	return reply, err
+}
+
+// Status sums up the fleet.
+func (s *Session) Status(ctx context.Context) (api.Status, error) {
+	return Get[api.Status](ctx, s, api.StatusPath)
+}
