@@ -49,6 +49,29 @@ const maxExpectations = 4096
 
 // Examine recomputes from the signed release what the enrolled device should hold, and compares.
 func (e *Examiner) Examine(device bundle.Device, status *Status) Observation {
+	return observe(status, func() string {
+		if status.Group != device.Group {
+			return fmt.Sprintf("says that it joined group %q, but was enrolled in %q", status.Group, device.Group)
+		}
+		if !e.signedFor(device, status) {
+			return fmt.Sprintf("runs bundle %s, which no known release gives it", status.Bundle.Short())
+		}
+		want, known := e.expect(installation{status.Bundle, status.Facts.OS, status.Findings.Paths})
+		if !known {
+			return fmt.Sprintf("bundle %s has no known policy for %s", status.Bundle.Short(), status.Facts.OS)
+		}
+		return want.difference(&status.Findings)
+	})
+}
+
+// ExamineOwn is [Examiner.Examine] for the device itself, which has verified its bundle already.
+func ExamineOwn(index *bundle.Index, status *Status) Observation {
+	return observe(status, func() string {
+		return expectationOf(index, status.Facts.OS, status.Findings.Paths).difference(&status.Findings)
+	})
+}
+
+func observe(status *Status, drift func() string) Observation {
 	seen := Observation{Release: status.Release, Policy: status.Policy, Bundle: status.Bundle, Failure: status.Failure}
 	if status.Bundle == "" {
 		return seen
@@ -56,27 +79,8 @@ func (e *Examiner) Examine(device bundle.Device, status *Status) Observation {
 	if conflicts := status.Findings.Conflicts; len(conflicts) > 0 {
 		seen.Conflict = conflicts[0].Path + ": " + conflicts[0].Note
 	}
-	seen.Drift = e.drift(device, status)
+	seen.Drift = drift()
 	return seen
-}
-
-func (e *Examiner) drift(device bundle.Device, status *Status) string {
-	if status.Group != device.Group {
-		return fmt.Sprintf("says that it joined group %q, but was enrolled in %q", status.Group, device.Group)
-	}
-	if !e.signedFor(device, status) {
-		return fmt.Sprintf("runs bundle %s, which release %d does not give it", status.Bundle.Short(), status.Policy)
-	}
-	want, known := e.expect(installation{status.Bundle, status.Facts.OS, status.Findings.Paths})
-	if !known {
-		return fmt.Sprintf("bundle %s has no known policy for %s", status.Bundle.Short(), status.Facts.OS)
-	}
-	for _, kind := range []Kind{Hooks, Files, Guard, Settings} {
-		if difference := want.compare(kind, &status.Findings); difference != "" {
-			return difference
-		}
-	}
-	return ""
 }
 
 func (e *Examiner) signedFor(device bundle.Device, status *Status) bool {
@@ -92,6 +96,15 @@ func (e *Examiner) signedFor(device bundle.Device, status *Status) bool {
 		}
 	}
 	return false
+}
+
+func (want expectation) difference(found *Findings) string {
+	for _, kind := range []Kind{Hooks, Files, Guard, Settings} {
+		if difference := want.compare(kind, found); difference != "" {
+			return difference
+		}
+	}
+	return ""
 }
 
 func (want expectation) compare(kind Kind, found *Findings) string {
@@ -132,7 +145,19 @@ func (e *Examiner) expect(at installation) (expectation, bool) {
 	if index == nil || !slices.Contains(bundle.Systems(), at.system) {
 		return want, false
 	}
-	rendered := index.Render(at.system, at.paths)
+	want = expectationOf(index, at.system, at.paths)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.expected == nil || len(e.expected) >= maxExpectations {
+		e.expected = map[installation]expectation{}
+	}
+	e.expected[at] = want
+	return want, true
+}
+
+func expectationOf(index *bundle.Index, system bundle.OS, paths bundle.Paths) (want expectation) {
+	rendered := index.Render(system, paths)
 	want.guard = index.GuardLevel > 0
 	if len(rendered.Hooks) > 0 {
 		want.hooks = bundle.Sum(rendered.Hooks)
@@ -143,12 +168,5 @@ func (e *Examiner) expect(at installation) (expectation, bool) {
 	if len(index.Files) > 0 {
 		want.files = bundle.TreeDigest(index.Files)
 	}
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.expected == nil || len(e.expected) >= maxExpectations {
-		e.expected = map[installation]expectation{}
-	}
-	e.expected[at] = want
-	return want, true
+	return want
 }

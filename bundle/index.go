@@ -60,8 +60,6 @@ type Target struct {
 	// Path lists folders to search for programs, ahead of the system's usual ones.
 	Path  []string    `json:"path,omitempty"`
 	Smoke []SmokeTest `json:"smoke,omitempty"`
-	// Origins names the source file of each part, by JSON Pointer: "/hooks/preToolUse/0", "/settings/model".
-	Origins map[string]string `json:"origins,omitempty"`
 }
 
 // SmokeTest is a tool call that a device puts to the hooks before it activates them.

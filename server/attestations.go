@@ -24,12 +24,12 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, device *fleet.M
 	if err != nil {
 		return err
 	}
-	if len(request.Envelopes) > wire.MaxBatch {
-		return badRequest("one request may carry %d attestations", wire.MaxBatch)
+	if n := len(request.Envelopes); n == 0 || n > wire.MaxBatch {
+		return badRequest("a request must carry from 1 to %d attestations", wire.MaxBatch)
 	}
 	d := delivery{done: make(chan error, 1)}
 	d.Device, d.Received = device.ID, time.Now().UTC().Truncate(time.Millisecond)
-	summary := device.Summary
+	d.Summary = device.Summary
 	for _, envelope := range request.Envelopes {
 		attested, err := open(envelope, device)
 		if err != nil {
@@ -41,10 +41,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, device *fleet.M
 			}
 		}
 		d.Attestations = append(d.Attestations, attested)
-		summary = s.summarize(device, summary, attested)
-	}
-	if summary != device.Summary {
-		d.Summary = summary
+		d.Summary = s.summarize(device, d.Summary, attested, d.Received)
 	}
 
 	select {
@@ -72,31 +69,40 @@ func open(envelope attest.Envelope, device *fleet.Member) (store.Attested, error
 	return store.Attested{Attestation: attestation, Envelope: envelope}, err
 }
 
-// summarize returns a device's summary after an attestation, which is old itself if that says nothing new.
-func (s *Server) summarize(device *fleet.Member, old *store.Summary, a store.Attested) *store.Summary {
+// summarize returns a device's summary after an attestation, or nil if there is no report to sum up.
+func (s *Server) summarize(device *fleet.Member, old *store.Summary, a store.Attested, now time.Time) *store.Summary {
+	var summary store.Summary
+	if old != nil {
+		summary = *old
+	}
 	if beat := a.Heartbeat; beat != nil {
-		if old == nil || old.Head != beat.Head {
-			return old
+		switch {
+		case old == nil:
+			return nil
+		case beat.Head == old.Head:
+			summary.Activity = beat.Activity
+		default:
+			summary.Irregular = now
 		}
-		summary := *old
-		summary.Activity = beat.Activity
 		return &summary
 	}
-	report := a.Report
-	summary := &store.Summary{
-		Position: report.Position, Head: a.Envelope.Digest(), Facts: report.Facts, Seen: s.examiner.Examine(device.Device, &report.Status),
-		ReportOnly: report.ReportOnly, Stale: report.Stale, Activity: report.Activity,
+
+	report, digest := a.Report, a.Envelope.Digest()
+	if old != nil {
+		otherMachine := old.Facts.Machine != report.Facts.Machine && old.Facts.Machine != "" && report.Facts.Machine != ""
+		summary.Cloned = old.Cloned || otherMachine
+		if report.Prev != old.Head && digest != old.Head {
+			summary.Irregular = now
+		}
+		// An earlier link was sent again, unless it is dated later: then the machine was restored.
+		if report.Epoch == old.Epoch && report.Seq < old.Seq && !report.Time.After(old.Time) {
+			return &summary
+		}
 	}
-	if old == nil {
-		return summary
-	}
-	otherMachine := old.Facts.Machine != report.Facts.Machine && old.Facts.Machine != "" && report.Facts.Machine != ""
-	summary.Cloned = old.Cloned || otherMachine
-	// A report from earlier in the chain was sent again, unless it is dated later: then the machine was restored.
-	if report.Epoch == old.Epoch && report.Seq < old.Seq && !report.Time.After(old.Time) && !otherMachine {
-		return old
-	}
-	return summary
+	summary.Position, summary.Head, summary.Facts = report.Position, digest, report.Facts
+	summary.ReportOnly, summary.Stale, summary.Activity = report.ReportOnly, report.Stale, report.Activity
+	summary.Seen = s.examiner.Examine(device.Device, &report.Status)
+	return &summary
 }
 
 // delivery waits for a commit.

@@ -22,7 +22,7 @@ type Delivery struct {
 	Device       bundle.DeviceID
 	Received     time.Time
 	Attestations []Attested
-	Summary      *Summary // the device's new one; nil if these say nothing of its present state
+	Summary      *Summary // the device's new one; nil if it has yet to report
 }
 
 // Deliver stores deliveries in one transaction. What is sent again keeps its first time of receipt.

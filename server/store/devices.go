@@ -36,6 +36,7 @@ type Summary struct {
 	Stale      *problem.Summary   `json:"stale,omitempty"`
 	Activity   attest.Activity    `json:"activity,omitzero"`
 	Cloned     bool               `json:"cloned,omitempty"`
+	Irregular  time.Time          `json:"irregular,omitzero"` // when an attestation last failed to follow the head
 }
 
 // Enrol adds a device, unless it is there. A tokenID counts a use of that join token.

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/admin"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/server/api"
+	"example.com/policyd/sync/trust"
+)
+
+type logEntry struct {
+	Version   int64     `json:"version"`
+	Created   time.Time `json:"created"`
+	Signers   []string  `json:"signers"`
+	Publisher string    `json:"publisher"`
+	GitCommit string    `json:"gitCommit,omitempty"`
+	Message   string    `json:"message,omitempty"`
+}
+
+func init() {
+	var limit uint
+	cmd := &cobra.Command{
+		Use: "log", Short: "List the releases, newest first", Args: cli.Args(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, repo, err := openRepository(cmd)
+			if err != nil {
+				return err
+			}
+			entries := []logEntry{}
+			err = repo.History(cmd.Context(), func(stored api.Release, release *trust.Release) bool {
+				m := release.Manifest
+				entries = append(entries, logEntry{m.Version, m.Created, release.Signers, stored.Publisher, m.GitCommit, m.Message})
+				return uint(len(entries)) != limit
+			})
+			if err != nil {
+				return err
+			}
+			return cli.Print(cmd, entries, func(w io.Writer) { writeLog(w, entries) })
+		},
+	}
+	cmd.Flags().UintVarP(&limit, "limit", "n", 20, "how many to list; 0 for all")
+	root.AddCommand(cli.JSONFlag(cmd))
+}
+
+func writeLog(w io.Writer, entries []logEntry) {
+	table := cli.NewTable(w, "RELEASE", "DATE", "SIGNED BY", "SENT BY", "COMMIT", "MESSAGE")
+	defer table.Flush()
+	for _, e := range entries {
+		var signers []string
+		for _, id := range e.Signers {
+			signers = append(signers, admin.ShortID(id))
+		}
+		commit, dirty, _ := strings.Cut(e.GitCommit, "-")
+		table.Row(e.Version, cli.Time(e.Created), strings.Join(signers, ","), e.Publisher, strings.Trim(admin.ShortID(commit)+"-"+dirty, "-"), e.Message)
+	}
+}

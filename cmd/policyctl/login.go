@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/admin"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/problem"
+)
+
+func init() {
+	var login admin.Login
+	var tokenFile string
+	cmd := &cobra.Command{
+		Use: "login URL --token-file FILE", Short: "Connect to a policy server", Args: cli.Args(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			login.Server = args[0]
+			if login.Token, err = cli.ReadToken(cmd, tokenFile); err != nil {
+				return err
+			}
+			return logIn(cmd, login)
+		},
+	}
+	cmd.Flags().StringVar(&tokenFile, "token-file", "", "read the API token from `FILE`, or - for standard input")
+	cmd.Flags().StringVar(&login.CAFile, "ca-file", "", "also trust the certificate authority in `FILE`")
+	_ = cmd.MarkFlagRequired("token-file")
+	root.AddCommand(cmd)
+}
+
+func logIn(cmd *cobra.Command, login admin.Login) error {
+	if strings.ContainsFunc(login.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return problem.New("bad-token", "give the server's admin.token, or a file with one token", "the token file holds more than a token")
+	}
+	home, err := admin.FindHome()
+	if err != nil {
+		return err
+	}
+	if login.CAFile != "" {
+		if login.CAFile, err = filepath.Abs(login.CAFile); err != nil {
+			return err
+		}
+	}
+	session, err := login.Connect(home)
+	if err != nil {
+		return err
+	}
+	repo, err := session.Repository(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if err := login.Save(home); err != nil {
+		return err
+	}
+	out, who := cmd.OutOrStdout(), repo.Server.Caller
+	fmt.Fprintf(out, "Logged in to %s as %s (role %s).\n", session.Address(), cli.Text(who.Name), cli.Text(string(who.Role)))
+	if trustRoot := repo.Roots.Latest(); trustRoot != nil {
+		fmt.Fprintf(out, "Trust root: %s\n", trustRoot.Digest())
+	}
+	return nil
+}
+
+// openRepository returns what has been published, verified.
+func openRepository(cmd *cobra.Command) (*admin.Session, *admin.Repository, error) {
+	session, err := admin.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	repo, err := session.Repository(cmd.Context())
+	return session, repo, err
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"example.com/policyd/problem"
+)
+
+const passphraseVariable = "POLICYCTL_PASSPHRASE"
+
+// typedPassphrase is kept so that one command asks once.
+var typedPassphrase []byte
+
+// passphrase is an [admin.Passphrase] that reads the environment, or asks.
+func passphrase(confirm bool) (secret []byte, err error) {
+	if set := os.Getenv(passphraseVariable); set != "" {
+		return []byte(set), nil
+	}
+	if typedPassphrase != nil {
+		return typedPassphrase, nil
+	}
+	const remedy = "type it at a terminal, or set " + passphraseVariable
+	if secret, err = askSecret("Passphrase for your signing keys: "); err != nil || len(secret) == 0 {
+		return nil, problem.New("no-passphrase", remedy, "the signing keys need a passphrase")
+	}
+	if confirm {
+		if again, _ := askSecret("The same again: "); !bytes.Equal(again, secret) {
+			return nil, problem.New("no-passphrase", remedy, "the two passphrases differ")
+		}
+	}
+	typedPassphrase = secret
+	return secret, nil
+}
+
+func interactive() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+func askSecret(prompt string) ([]byte, error) {
+	if !interactive() {
+		return nil, nil
+	}
+	fmt.Fprint(os.Stderr, prompt)
+	defer fmt.Fprintln(os.Stderr)
+	return term.ReadPassword(int(os.Stdin.Fd()))
+}
+
+// yesFlag adds --yes to a command that calls [confirm].
+func yesFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	return cmd
+}
+
+// confirm returns nil if the user agrees.
+func confirm(cmd *cobra.Command, question string) error {
+	if yes, _ := cmd.Flags().GetBool("yes"); yes {
+		return nil
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s [y/N] ", question)
+	answer, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {
+		return nil
+	}
+	if err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr())
+	}
+	return problem.New("not-confirmed", "answer y, or pass --yes", "not confirmed; nothing was changed")
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/admin"
+	"example.com/policyd/attest"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/server/api"
+)
+
+type fleetStatus struct {
+	api.Status
+	Warnings []string     `json:"warnings,omitempty"`
+	Matching int          `json:"matching"`
+	Devices  []api.Device `json:"devices"`
+}
+
+func init() {
+	var state, group string
+	var limit uint
+	var rules bool
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show the fleet's state, and the devices that need attention first", Args: cli.Args(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			session, err := admin.Open()
+			if err != nil {
+				return err
+			}
+			status, err := session.Status(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if rules {
+				return cli.Print(cmd, status.Rules, func(w io.Writer) { writeRules(w, status.Rules) })
+			}
+			query := url.Values{"state": {strings.ToLower(state)}, "group": {group}, "limit": {strconv.Itoa(int(limit))}}
+			page, err := admin.Get[api.Devices](cmd.Context(), session, api.DevicesPath+"?"+query.Encode())
+			if err != nil {
+				return err
+			}
+			result := fleetStatus{status, status.Warnings(time.Now()), page.Total, page.Devices}
+			return cli.Print(cmd, result, result.write)
+		},
+	}
+	cmd.Flags().StringVar(&state, "state", "", "list only the devices in this state")
+	cmd.Flags().StringVar(&group, "group", "", "list only the devices in this group")
+	cmd.Flags().UintVarP(&limit, "limit", "n", 50, "how many devices to list, up to 10000")
+	cmd.Flags().BoolVar(&rules, "rules", false, "show how often each guard rule matched, and so what deny mode would block")
+	root.AddCommand(cli.JSONFlag(cmd))
+}
+
+func (s fleetStatus) write(w io.Writer) {
+	if s.Release == 0 {
+		fmt.Fprintln(w, "Nothing has been published yet. Next: policyctl push DIR")
+		return
+	}
+	fmt.Fprintf(w, "Release %d. %s\n", s.Release, summarize(s.Status))
+	for _, warning := range s.Warnings {
+		fmt.Fprintf(w, "warning: %s\n", cli.Text(warning))
+	}
+	if len(s.Devices) > 0 {
+		fmt.Fprintln(w)
+		writeDevices(w, s.Devices)
+	}
+	if more := s.Matching - len(s.Devices); more > 0 {
+		fmt.Fprintf(w, "and %d more; see --state, --group and --limit\n", more)
+	}
+}
+
+// summarize counts the devices by state, in one sentence.
+func summarize(s api.Status) string {
+	if s.Total == 0 {
+		return "No device has joined yet."
+	}
+	var counts []string
+	for _, state := range slices.Backward(attest.States()) {
+		if n := s.States[state]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, state))
+		}
+	}
+	return fmt.Sprintf("%s: %s.", cli.Count(s.Total, "device"), strings.Join(counts, ", "))
+}
+
+func writeDevices(w io.Writer, devices []api.Device) {
+	table := cli.NewTable(w, "NAME", "ID", "OS", "GROUP", "STATE", "RELEASE", "HEARD", "NOTE")
+	defer table.Flush()
+	for _, d := range devices {
+		table.Row(d.Name, admin.ShortID(string(d.ID)), cmp.Or(d.OS, "-"), d.Group, d.State, d.Release, cli.Time(d.Heard), strings.Join(d.Notes(), "; "))
+	}
+}
+
+func writeRules(w io.Writer, rules map[string]api.RuleTotals) {
+	if len(rules) == 0 {
+		fmt.Fprintln(w, "No device has reported a guard rule matching.")
+		return
+	}
+	table := cli.NewTable(w, "RULE", "DENIED", "ASKED", "ONLY LOGGED", "DEVICES")
+	for _, name := range slices.Sorted(maps.Keys(rules)) {
+		rule := rules[name]
+		table.Row(name, rule.Denied, rule.Asked, rule.Logged, rule.Devices)
+	}
+	table.Flush()
+	fmt.Fprintln(w, "\nDeny mode would have blocked what was only logged. Counts run from when each device joined.")
+}
