@@ -108,12 +108,8 @@ func (d *Dir) Read(name string, access Access, limit int64, buffer []byte) (cont
 	return content, info, err
 }
 
-// Create writes a new file. It is durable after [Dir.SyncAll].
-func (d *Dir) Create(name string, data []byte, access Access) error {
-	return d.create(name, data, access, false)
-}
-
-func (d *Dir) create(name string, data []byte, access Access, sync bool) error {
+// Create writes a new file. Its name is durable only after [Dir.Sync].
+func (d *Dir) Create(name string, data []byte, access Access, durability Durability) error {
 	var file handle
 	if err := d.do("create", name, func() (err error) { file, err = d.createFile(name, access); return err }); err != nil {
 		return err
@@ -127,7 +123,7 @@ func (d *Dir) create(name string, data []byte, access Access, sync bool) error {
 			return err
 		})
 	}
-	if err == nil && (sync || !canSyncAll) {
+	if err == nil && (durability == Synced || !canSyncAll) {
 		err = d.do("sync", name, file.sync)
 	}
 	return err
@@ -145,7 +141,7 @@ const (
 // Write replaces an entry with a file, in one step.
 func (d *Dir) Write(name string, data []byte, access Access, durability Durability) error {
 	temporary := TemporaryName()
-	err := d.create(temporary, data, access, bool(durability))
+	err := d.Create(temporary, data, access, durability)
 	if err == nil {
 		err = d.Rename(temporary, name)
 	}

@@ -65,6 +65,19 @@ func (l Layout) ReadTrusted(path string) ([]byte, error) {
 	return content, nil
 }
 
+// Remove deletes a file or folder of ours, with all that is in it. One that is not there is no error.
+func (l Layout) Remove(path string) error {
+	dir, _, err := l.OpenDir(filepath.Dir(path))
+	if dir == nil {
+		return Explain(err)
+	}
+	defer dir.Close()
+	if err := dir.Remove(filepath.Base(path)); err != nil {
+		return Explain(err)
+	}
+	return Explain(dir.Sync())
+}
+
 // Lock waits until no other process or goroutine holds the machine's lock, and takes it.
 func (l Layout) Lock(ctx context.Context) (unlock func(), err error) {
 	dir, err := l.MakeDir(l.StateDir)

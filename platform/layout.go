@@ -26,7 +26,7 @@ type Layout struct {
 
 	StateDir   string // only root can enter
 	StatusFile string // all can read
-	ConfigFile string
+	ConfigFile string // alone in a folder that only root can enter
 	LogDir     string // only admins can enter
 	Socket     string // a named pipe on Windows
 	StoreDir   string // scripts and the guard, in folders named by digest
@@ -83,7 +83,7 @@ func (l Layout) Owns(path string) bool {
 // folderAccess says what a folder must allow.
 func (l Layout) folderAccess(path string) Access {
 	switch {
-	case Within(path, l.StateDir) || Within(path, l.LogDir):
+	case Within(path, l.StateDir) || Within(path, l.LogDir) || Within(path, filepath.Dir(l.ConfigFile)):
 		return Private
 	case !l.Owns(path) || OS == bundle.Windows && Within(filepath.Dir(filepath.Dir(l.HooksDir)), path):
 		return Passage // ProgramData\GitHub is shared with GitHub's other products

@@ -18,7 +18,7 @@ func systemLayout(root string) (Layout, error) {
 		Root:               root,
 		StateDir:           at("/Library/policyd/state"),
 		StatusFile:         at("/Library/policyd/status.json"),
-		ConfigFile:         at("/Library/policyd/config.yaml"),
+		ConfigFile:         at("/Library/policyd/config/config.yaml"),
 		LogDir:             at("/Library/Logs/policyd"),
 		Socket:             at("/Library/policyd/run/guard.sock"), // the group daemon can write to /var/run
 		StoreDir:           at("/Library/policyd/store"),

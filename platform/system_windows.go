@@ -38,7 +38,7 @@ func systemLayout(root string) (Layout, error) {
 		Root:         root,
 		StateDir:     filepath.Join(home, "state"),
 		StatusFile:   filepath.Join(home, "status.json"),
-		ConfigFile:   filepath.Join(home, "config.yaml"),
+		ConfigFile:   filepath.Join(home, "config", "config.yaml"),
 		LogDir:       filepath.Join(home, "logs"),
 		Socket:       `\\.\pipe\` + name,
 		StoreDir:     filepath.Join(home, "store"),

@@ -1,0 +1,180 @@
+// Package installer makes Copilot's policy on a machine match a verified bundle.
+//
+// First install, update, repair and recovery are one step, [Installer.Reconcile]:
+// read what is there, plan the difference without I/O, apply it, and read back.
+// After a crash each policy file is wholly old or wholly new, no hook names a
+// missing script, and the next pass finishes the job.
+//
+// Callers hold the layout's lock. A local administrator can undo any of this:
+// we repair and report such changes, and cannot prevent them.
+package installer
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/platform"
+	"example.com/policyd/problem"
+)
+
+// Problem codes of this package. Failures of the file system have those of package platform.
+const (
+	CodeMissingProgram problem.Code = "missing-program"
+	CodeNoExec         problem.Code = "noexec"
+	CodeGuard          problem.Code = "guard"
+	CodeUnsettled      problem.Code = "unsettled"
+)
+
+// Options are a device's choices.
+type Options struct {
+	HooksInRegistry, SettingsInRegistry bool   // ignored where there is no registry
+	GuardSource                         string // policy-guard; by default, beside this program
+}
+
+// Installer installs policy on one machine. It is safe for concurrent use.
+type Installer struct {
+	layout  platform.Layout
+	options Options
+	now     func() time.Time
+	watcher watcher
+
+	mu       sync.Mutex
+	verified *bundle.Bundle // its files match its index
+	staged   *pass          // left by Stage for the Reconcile that follows
+}
+
+// New returns an installer. It touches nothing.
+func New(layout platform.Layout, options Options) *Installer {
+	if layout.Registry == nil {
+		options.HooksInRegistry, options.SettingsInRegistry = false, false
+	}
+	return &Installer{layout: layout, options: options, now: time.Now, watcher: watcher{layout: layout}}
+}
+
+// Result is what a pass found and did. Its lists are bounded.
+type Result struct {
+	Findings attest.Findings `json:"findings"`
+	// Changes are all the differences from the bundle, with Repaired set on those that were put right.
+	Changes []attest.Drift `json:"changes,omitempty"`
+	// Drift are those of the Changes that someone else caused, as opposed to our own install or update.
+	Drift []attest.Drift `json:"drift,omitempty"`
+}
+
+// stagedFor is how long what Stage read back stands in for reading it again.
+const stagedFor = time.Second
+
+// Stage places a bundle's files and the guard, and checks that its hooks could run. It activates nothing.
+func (in *Installer) Stage(b *bundle.Bundle) (bundle.Paths, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	p := in.begin(b)
+	err := p.stage()
+	p.staged, in.staged = err == nil, p
+	return p.paths(), platform.Explain(err)
+}
+
+// Reconcile makes the bundle the policy in force. The result says what is really there, even with an error.
+// If a new bundle fails, reconcile the previous one again.
+func (in *Installer) Reconcile(b *bundle.Bundle) (Result, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	p := in.begin(b)
+	var err error
+	if earlier := in.staged; earlier != nil && earlier.staged && earlier.bundle == b && in.now().Sub(earlier.started) < stagedFor {
+		p = earlier
+	} else {
+		err = p.stage()
+	}
+	in.staged = nil
+
+	if err == nil || p.inForce() {
+		err = cmp.Or(err, p.activate())
+	} else {
+		_ = p.readDocuments()
+	}
+	if err == nil {
+		p.collect()
+	}
+	p.saveRecord()
+	in.watcher.follow(p.folders(), len(p.changes) > 0, err != nil || p.unsettled)
+	return p.result(), platform.Explain(err)
+}
+
+// Inspect reports what is there and what Reconcile would change. A nil bundle stands for no policy.
+func (in *Installer) Inspect(b *bundle.Bundle) (Result, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	p := in.newPass(b)
+	err := cmp.Or(p.verify(), p.chooseGuard())
+	for _, t := range p.trees() {
+		err = cmp.Or(err, t.read(in.layout))
+		p.note(t.plan(in.layout, p.record.Active), time.Time{})
+	}
+	err = cmp.Or(err, p.readDocuments())
+	p.note(p.planDocuments(), time.Time{})
+	in.watcher.follow(p.folders(), false, err != nil)
+	return p.result(), platform.Explain(err)
+}
+
+// Uninstall removes our hooks and settings, and restores the settings that we took over.
+// Scripts and the guard stay, because open Copilot sessions still call them; [Installer.Purge] removes those.
+func (in *Installer) Uninstall() error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	p := in.newPass(nil)
+	in.staged = nil
+	if err := p.activate(); err != nil {
+		return platform.Explain(err)
+	}
+	return in.layout.Remove(recordFile(in.layout))
+}
+
+// Purge removes scripts and guards. Copilot sessions that were open before Uninstall are blocked until they restart.
+func (in *Installer) Purge() error { return in.layout.Remove(in.layout.StoreDir) }
+
+// begin starts a pass, keeping the drift that a Stage before it repaired and could not report.
+func (in *Installer) begin(b *bundle.Bundle) *pass {
+	p := in.newPass(b)
+	if in.staged != nil {
+		p.changes = slices.DeleteFunc(slices.Clone(in.staged.changes), func(c change) bool { return !c.tampered })
+	}
+	return p
+}
+
+// converge reads, plans and applies until nothing is left to do, and always ends on a read.
+func (p *pass) converge(read func() error, plan func() []step) error {
+	const rounds = 5
+	var failure error
+	for round := 0; ; round++ {
+		if err := read(); err != nil {
+			return cmp.Or(failure, err)
+		}
+		steps := plan()
+		// These two mean that someone changed a folder under us, which is worth another round.
+		raced := errors.Is(failure, fs.ErrNotExist) || errors.Is(failure, fs.ErrExist)
+		switch {
+		case len(steps) == 0 && (failure == nil || raced):
+			return nil
+		case failure != nil && (!raced || round == rounds):
+			return failure
+		case round == rounds:
+			return p.unsettle(steps[0])
+		}
+		failure = p.apply(steps)
+	}
+}
+
+// unsettle gives up on a step that does not last. For the bundle in force that is drift, which the findings show.
+func (p *pass) unsettle(s step) error {
+	if p.unsettled = true; p.inForce() {
+		return nil
+	}
+	return problem.New(CodeUnsettled, "stop the tool that keeps changing it, or use a file system that keeps owners and modes",
+		"%s does not stay as policyd writes it", s.path(p.layout))
+}

@@ -1,0 +1,198 @@
+package installer
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/platform"
+	"example.com/policyd/problem"
+)
+
+// pass is one comparison of a bundle with the machine.
+type pass struct {
+	*Installer
+	bundle  *bundle.Bundle
+	started time.Time
+	record  record
+
+	files, guard *tree // nil if the bundle needs none
+	program      guardProgram
+	found        documents
+
+	changes           []change
+	staged, unsettled bool
+}
+
+func (in *Installer) newPass(b *bundle.Bundle) *pass {
+	p := &pass{Installer: in, bundle: cmp.Or(b, &bundle.Bundle{}), started: in.now(), record: loadRecord(in.layout)}
+	p.files = filesTree(in.layout, p.bundle)
+	return p
+}
+
+func (p *pass) target() bundle.Target { return p.bundle.Targets[platform.OS] }
+
+func (p *pass) paths() bundle.Paths {
+	paths := bundle.Paths{PolicyDir: p.files.dir, Socket: p.layout.Socket}
+	if p.guard != nil {
+		paths.Guard = filepath.Join(p.guard.dir, guardName)
+	}
+	return paths
+}
+
+// trees returns the folders that must be in the store.
+func (p *pass) trees() []*tree {
+	var trees []*tree
+	if target := p.target(); len(p.bundle.Files) > 0 ||
+		strings.Contains(target.Hooks, bundle.PolicyDirVar) || strings.Contains(target.Settings, bundle.PolicyDirVar) {
+		trees = append(trees, p.files)
+	}
+	if p.guard != nil {
+		trees = append(trees, p.guard)
+	}
+	return trees
+}
+
+// verify checks the bundle's files against its index, so that reading back need only compare bytes.
+func (p *pass) verify() error {
+	if p.verified != p.bundle {
+		if err := p.bundle.CheckContents(); err != nil {
+			return err
+		}
+		p.verified = p.bundle
+	}
+	p.files.contents = p.bundle.Contents
+	return nil
+}
+
+// stage places all that the documents name and, unless the bundle is in force already, checks what its hooks need.
+func (p *pass) stage() error {
+	err := p.verify()
+	if slices.Contains(p.trees(), p.files) {
+		err = cmp.Or(err, p.place(p.files))
+	}
+	if err = cmp.Or(err, p.stageGuard()); err != nil || p.inForce() {
+		return err
+	}
+	return p.checkPrograms()
+}
+
+func (p *pass) place(t *tree) error {
+	return p.converge(func() error { return t.read(p.layout) }, func() []step { return t.plan(p.layout, p.record.Active) })
+}
+
+// inForce reports whether this pass is a repair. If the record is lost, the installed hooks tell.
+func (p *pass) inForce() bool {
+	if active := p.record.Active; active != nil {
+		return active.Bundle == p.bundle.Digest
+	}
+	hooks := p.bundle.Render(platform.OS, p.paths()).Hooks
+	if len(hooks) == 0 {
+		return false
+	}
+	if p.record.hooksAtStart == nil {
+		found, _ := readDocuments(p.layout)
+		p.record.hooksAtStart = []bundle.Digest{found.hooks.entries[HooksName].sum, found.registry.hooksSum()}
+	}
+	return slices.Contains(p.record.hooksAtStart, bundle.Sum(hooks))
+}
+
+// checkPrograms confirms that an ordinary user can run all that the hooks need.
+func (p *pass) checkPrograms() error {
+	target, fill := p.target(), p.bundle.Replacer(p.paths())
+	if at := slices.IndexFunc(p.bundle.Files, func(f bundle.File) bool { return f.Executable }); at >= 0 && target.Hooks != "" {
+		if _, err := p.layout.FindProgram(p.files.path(p.bundle.Files[at].Path), nil); err != nil {
+			return cannotRun(p.layout, err)
+		}
+	}
+	var folders []string
+	for _, folder := range target.Path {
+		folders = append(folders, fill.Replace(folder))
+	}
+	for _, name := range target.Requires {
+		name = fill.Replace(name)
+		if _, err := p.layout.FindProgram(name, folders); errors.Is(err, fs.ErrNotExist) {
+			return problem.New(CodeMissingProgram,
+				"install it, or add its folder to path in policy.yaml; policyd keeps the previous policy and tries again by itself",
+				"the hooks need %s, which is not installed", name)
+		} else if err != nil {
+			return cannotRun(p.layout, err)
+		}
+	}
+	return nil
+}
+
+func cannotRun(layout platform.Layout, err error) error {
+	if flaw, _ := errors.AsType[platform.Flaw](err); flaw.Fault == platform.NoExec && platform.Within(flaw.Path, layout.StoreDir) {
+		return problem.New(CodeNoExec, "mount "+layout.StoreDir+" without noexec; a bind mount of that folder alone will do", "%w", err)
+	}
+	return problem.New(CodeMissingProgram, "let every user run it; policyd keeps the previous policy and tries again by itself",
+		"the hooks need a program that users cannot run: %w", err)
+}
+
+// activate installs the hooks and the settings.
+func (p *pass) activate() error {
+	p.inForce() // judged by the hooks as they are before this pass
+	err := p.converge(p.readDocuments, func() []step {
+		steps := p.planDocuments()
+		if slices.ContainsFunc(steps, func(s step) bool { return s.why != "" && !s.tampered }) {
+			p.announceUpdate()
+		}
+		return p.withoutDanglingHooks(steps)
+	})
+	if err == nil && p.runnable() {
+		p.record.Active = &installation{Bundle: p.bundle.Digest, Folders: p.storeFolders(), Sums: p.wanted().sums(p.layout, p.found)}
+	}
+	return err
+}
+
+// runnable reports whether all that the hooks call is in place.
+func (p *pass) runnable() bool {
+	return (p.guard != nil) == (p.bundle.GuardLevel > 0) && !slices.ContainsFunc(p.trees(), func(t *tree) bool { return !t.complete() })
+}
+
+// withoutDanglingHooks leaves the hooks alone while they would name a missing script, which blocks every call.
+func (p *pass) withoutDanglingHooks(steps []step) []step {
+	if p.runnable() {
+		return steps
+	}
+	return slices.DeleteFunc(steps, func(s step) bool { return s.kind == attest.Hooks })
+}
+
+func (p *pass) readDocuments() (err error) {
+	p.found, err = readDocuments(p.layout)
+	return err
+}
+
+func (p *pass) wanted() wanted {
+	return wanted{Rendered: p.bundle.Render(platform.OS, p.paths()), Options: p.options, takeover: p.bundle.Takeover}
+}
+
+func (p *pass) planDocuments() []step {
+	return planDocuments(p.layout, p.wanted(), p.found, p.record.Active)
+}
+
+func (p *pass) storeFolders() []string {
+	var folders []string
+	for _, t := range p.trees() {
+		folders = append(folders, t.dir)
+	}
+	return folders
+}
+
+// folders lists those in which a change matters.
+func (p *pass) folders() []string {
+	folders := append([]string{p.layout.HooksDir, filepath.Dir(p.layout.SettingsFile)}, p.found.preferenceFolders...)
+	for _, t := range p.trees() {
+		for _, name := range t.folders {
+			folders = append(folders, t.path(name))
+		}
+	}
+	return folders
+}

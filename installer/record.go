@@ -1,0 +1,86 @@
+package installer
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/platform"
+)
+
+const recordFormat = 1
+
+// record is what earlier passes left for this one. It is no journal: it tells drift from an update and saves work,
+// and a pass without it reaches the same result.
+type record struct {
+	Format int           `json:"format"`
+	Active *installation `json:"active,omitempty"`
+	Guard  guardProgram  `json:"guard,omitzero"`
+	// Retired says since when each folder in the store has been out of use.
+	Retired map[string]time.Time `json:"retired,omitempty"`
+
+	stored       []byte
+	hooksAtStart []bundle.Digest // read only if Active is nil
+}
+
+// installation is what the last successful pass left in force.
+type installation struct {
+	Bundle  bundle.Digest            `json:"bundle"`
+	Folders []string                 `json:"folders,omitempty"` // in the store
+	Sums    map[string]bundle.Digest `json:"sums,omitempty"`    // of the documents, by file or registry key
+	// Updating is set once we begin to change the documents, which may then differ from Sums by our own doing.
+	Updating bool `json:"updating,omitempty"`
+}
+
+func (i *installation) uses(folder string) bool {
+	return i != nil && slices.Contains(i.Folders, folder)
+}
+
+// altered reports whether someone else has changed the document at path, whose digest is now sum ("" if absent).
+func (i *installation) altered(path string, sum bundle.Digest, faults []platform.Fault) bool {
+	return i != nil && !i.Updating && i.Sums[path] != "" && (i.Sums[path] != sum || len(faults) > 0)
+}
+
+func recordFile(layout platform.Layout) string {
+	return filepath.Join(layout.StateDir, "installed.json")
+}
+
+func loadRecord(layout platform.Layout) record {
+	var r record
+	stored, err := layout.ReadTrusted(recordFile(layout))
+	if err != nil || json.Unmarshal(stored, &r) != nil || r.Format != recordFormat || r.Guard.SHA256 != "" && !r.Guard.SHA256.Valid() {
+		return record{Format: recordFormat}
+	}
+	r.stored = stored
+	return r
+}
+
+// saveRecord ignores failure, since policy is in force without the record.
+func (p *pass) saveRecord() {
+	encoded, _ := json.Marshal(p.record)
+	if bytes.Equal(encoded, p.record.stored) {
+		return
+	}
+	dir, err := p.layout.MakeDir(p.layout.StateDir)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	name := filepath.Base(recordFile(p.layout))
+	if dir.Write(name, encoded, platform.Private, platform.Unsynced) == nil {
+		p.record.stored = encoded
+	} else if p.record.stored != nil && dir.Remove(name) == nil { // none is better than a stale one
+		p.record.stored = nil
+	}
+}
+
+// announceUpdate keeps a crash in the middle of an update from being taken for drift.
+func (p *pass) announceUpdate() {
+	if active := p.record.Active; active != nil && !active.Updating {
+		active.Updating = true
+		p.saveRecord()
+	}
+}
