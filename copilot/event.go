@@ -38,16 +38,16 @@ var events = []eventFacts{
 	{camel: UserPromptSubmitted, pascal: "UserPromptSubmit"},
 	{camel: UserPromptTransformed},
 	{camel: PreToolUse, pascal: "PreToolUse", matchField: ToolNameField},
-	{camel: PreMCPToolCall},
+	{camel: PreMCPToolCall, pascal: "PreMcpToolCall", matchField: ToolNameField},
 	{camel: PermissionRequest, pascal: "PermissionRequest", matchField: ToolNameField},
 	{camel: PostToolUse, pascal: "PostToolUse", matchField: ToolNameField},
 	{camel: PostToolUseFailure, pascal: "PostToolUseFailure"},
 	{camel: AgentStop, pascal: "Stop"},
-	{camel: SubagentStart, matchField: "agentName"},
+	{camel: SubagentStart, pascal: "SubagentStart", matchField: "agentName"},
 	{camel: SubagentStop, pascal: "SubagentStop"},
 	{camel: ErrorOccurred, pascal: "ErrorOccurred"},
 	{camel: PreCompact, pascal: "PreCompact", matchField: "trigger", matchValues: []string{"manual", "auto"}},
-	{camel: Notification, matchField: "notification_type", matchValues: []string{
+	{camel: Notification, pascal: "Notification", matchField: "notification_type", matchValues: []string{
 		"shell_completed", "shell_detached_completed", "agent_completed", "agent_idle", "permission_prompt", "elicitation_dialog"}},
 }
 

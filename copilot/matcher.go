@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -15,13 +16,15 @@ type Matcher struct {
 	claude  bool            // follows Claude Code's rules, and sees its tool names
 	names   []string        // a Claude-style list of literal names
 	pattern *regexp2.Regexp // with no names either, everything matches
+
+	timedOut atomic.Bool
 }
 
 // CompileMatcher reads a matcher as Copilot does under an event. An empty one matches everything.
 func CompileMatcher(event Event, matcher string) (*Matcher, error) {
-	m := &Matcher{claude: event.IsPascal() && event.Guards()}
+	m := &Matcher{claude: event.IsPascal()}
 	switch {
-	case matcher == "" || m.claude && (matcher == "*" || matcher == "**"):
+	case matcher == "" || event.MatchField() == "" || m.claude && (matcher == "*" || matcher == "**"):
 		return m, nil
 	case m.claude && !strings.ContainsFunc(matcher, func(r rune) bool { return r != '|' && !isWord(r) }):
 		m.names = strings.Split(matcher, "|")
@@ -32,20 +35,18 @@ func CompileMatcher(event Event, matcher string) (*Matcher, error) {
 		return nil, err
 	}
 	if _, err := regexp2.Compile(source, regexp2.ECMAScript); err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+		cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "error parsing regexp: "), " in `")
+		return nil, errors.New(cause)
 	}
 	if m.pattern, err = regexp2.Compile("^(?:"+source+")$", regexp2.ECMAScript); err != nil {
 		return nil, err
 	}
 	m.pattern.MatchTimeout = time.Second
-	if event.MatchField() == "" {
-		m.pattern = nil
-	}
 	return m, nil
 }
 
 // Matches takes the value of the event's [Event.MatchField]: for a tool, its own name, such as "bash".
-// A pattern that backtracks for over a second does not match.
+// A pattern that has once backtracked for over a second matches nothing.
 func (m *Matcher) Matches(value string) bool {
 	if m.names != nil {
 		return slices.Contains(m.names, value) || slices.Contains(m.names, ClaudeName(value)) || value == "task" && slices.Contains(m.names, "Task")
@@ -56,7 +57,13 @@ func (m *Matcher) Matches(value string) bool {
 	if m.claude {
 		value = ClaudeName(value)
 	}
-	matched, _ := m.pattern.MatchString(value)
+	if m.timedOut.Load() {
+		return false
+	}
+	matched, err := m.pattern.MatchString(value)
+	if err != nil {
+		m.timedOut.Store(true)
+	}
 	return matched
 }
 
@@ -67,9 +74,11 @@ func isWord(r rune) bool {
 // translate refuses the syntax that regexp2 has and JavaScript lacks, and respells what the two read differently.
 func translate(pattern string) (string, error) {
 	var out strings.Builder
-	inClass := false
+	var groups []string // the text that follows each open parenthesis
+	names, inClass := map[string]bool{}, false
 	for i := 0; i < len(pattern); i++ {
 		c, rest := pattern[i], pattern[i+1:]
+		repeated := strings.IndexAny(rest, "*+?{") == 0
 		switch {
 		case c == '\\' && rest != "":
 			if !isWord(rune(rest[0])) || strings.IndexByte("bBcdDfknrsStuvwWx0123456789", rest[0]) >= 0 {
@@ -82,14 +91,47 @@ func translate(pattern string) (string, error) {
 			inClass = c != ']'
 		case c == '[':
 			inClass = true
-		case c == '(' && strings.HasPrefix(rest, "?") && strings.IndexAny(rest[1:], ":=!<") != 0:
-			return "", fmt.Errorf("JavaScript has no group that starts with (%.2s", rest)
-		case strings.IndexByte("*+?", c) >= 0 && strings.HasPrefix(rest, "+"):
-			return "", fmt.Errorf("JavaScript has no %c+", c)
-		case (c == '^' || c == '$') && strings.IndexAny(rest, "*+?") == 0:
+		case c == '(':
+			if err := checkGroup(rest, names); err != nil {
+				return "", err
+			}
+			groups = append(groups, rest)
+		case c == ')' && len(groups) > 0:
+			if repeated && isLookbehind(groups[len(groups)-1]) {
+				return "", errors.New("a lookbehind cannot be repeated")
+			}
+			groups = groups[:len(groups)-1]
+		case (c == '^' || c == '$') && repeated, strings.IndexByte("*+?}", c) >= 0 && strings.HasPrefix(rest, "+"):
 			return "", fmt.Errorf("%c cannot be repeated", c)
 		}
 		out.WriteByte(c)
 	}
 	return out.String(), nil
+}
+
+func isLookbehind(group string) bool {
+	return strings.HasPrefix(group, "?<=") || strings.HasPrefix(group, "?<!")
+}
+
+// checkGroup takes the text after an open parenthesis, and the group names seen so far.
+func checkGroup(group string, names map[string]bool) error {
+	kind, special := strings.CutPrefix(group, "?")
+	if !special || strings.IndexAny(kind, ":=!") == 0 || strings.HasPrefix(kind, "i:") || isLookbehind(group) {
+		return nil
+	}
+	name, named := strings.CutPrefix(kind, "<")
+	if !named {
+		return fmt.Errorf("no group starts with (%.2s", group)
+	}
+	name, _, _ = strings.Cut(name, ">")
+	if !isIdentifier(name) || names[name] {
+		return fmt.Errorf("%q cannot name this group", name)
+	}
+	names[name] = true
+	return nil
+}
+
+// isIdentifier reports whether s is ASCII letters, digits and underscores, and starts with no digit.
+func isIdentifier(s string) bool {
+	return s != "" && s[0] > '9' && !strings.ContainsFunc(s, func(r rune) bool { return !isWord(r) })
 }

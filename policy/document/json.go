@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -123,4 +124,13 @@ func fromJSON(value hujson.Value, c *cursor, found *finding.List) *Node {
 		}
 	}
 	return node
+}
+
+// ReadCompiled reads a JSON document that the compiler wrote, and so has no limits. It returns nil for an empty one.
+func ReadCompiled(text string) *Node {
+	if !json.Valid([]byte(text)) { // which also bounds the depth
+		return nil
+	}
+	value, _ := hujson.Parse([]byte(text))
+	return fromJSON(value, newCursor("", nil), new(finding.List))
 }
