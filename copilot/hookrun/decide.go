@@ -33,7 +33,7 @@ func (r *Runner) Decide(ctx context.Context, hooks []bundle.SmokeHook) Decision 
 		if outcome.Verdict != None {
 			decision.Verdict, decision.By, decision.Reason = outcome.Verdict, outcome.Hook, outcome.Reason
 		}
-		if isPreToolUse(hook.Event) && decision.Verdict != Allow || ctx.Err() != nil {
+		if decision.Verdict != Allow || ctx.Err() != nil {
 			break
 		}
 	}
@@ -58,10 +58,8 @@ func withArgs(payload string, args json.RawMessage) string {
 func (d Decision) Check(want Verdict) error {
 	for _, o := range d.Hooks {
 		switch {
-		case o.Failure != "" && o.Verdict == Deny:
-			return o.fault("failed (%s), so Copilot would block the call", o.Failure)
 		case o.Failure != "":
-			return o.fault("failed (%s), so Copilot would go on without it", o.Failure)
+			return o.fault("failed (%s), so %s", o.Failure, o.consequence)
 		case o.Unexplained && want == None:
 			return o.fault("exited with code 2 and printed no decision, so Copilot would block the call")
 		}

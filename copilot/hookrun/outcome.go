@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/policyd/bundle"
@@ -19,7 +21,7 @@ const (
 	Allow Verdict = "allow"
 	Ask   Verdict = "ask"
 	Deny  Verdict = "deny"
-	Block Verdict = "block" // an agent that wants to stop is sent on
+	Block Verdict = "block" // a prompt or a tool's result is withheld, or an agent may not stop
 )
 
 // Outcome is what Copilot makes of one run of a hook.
@@ -38,6 +40,8 @@ type Outcome struct {
 	Stdout       string          `json:"-"`
 	Stderr       string          `json:"stderr,omitempty"` // its last lines
 	Seconds      float64         `json:"seconds"`
+
+	consequence string // of Failure
 }
 
 // document is a hook's output. Copilot reads keys by their exact spelling, which a struct would not.
@@ -51,34 +55,24 @@ func (d document) text(key string) string {
 	return s
 }
 
-func (d document) verdict(key string, known ...Verdict) Verdict {
-	for _, verdict := range known {
-		if d.text(key) == string(verdict) {
-			return verdict
-		}
-	}
-	return None
-}
-
-func isPreToolUse(event string) bool        { return strings.EqualFold(event, "preToolUse") }
-func isPermissionRequest(event string) bool { return strings.EqualFold(event, "permissionRequest") }
+func isPreToolUse(event string) bool { return strings.EqualFold(event, "preToolUse") }
 
 func interpret(hook bundle.SmokeHook, ended exit) Outcome {
-	o := Outcome{Hook: hook.Name, Stdout: string(ended.stdout), Stderr: lastLines(ended.stderr)}
+	o := Outcome{Hook: hook.Name, Stdout: string(ended.stdout), Stderr: lastLines(ended.stderr), consequence: goesOn}
+	rules := rulesOf(hook.Event)
 	_, throughShell := Script(hook)
 	switch {
 	case ended.timedOut:
 		o.Failure, o.TimedOut = fmt.Sprintf("timed out after %g s", hook.TimeoutSec), true
-	case ended.code == 2 && (isPreToolUse(hook.Event) || isPermissionRequest(hook.Event)):
+	case ended.code == 2 && rules.onFailure == Deny:
 		o.read(hook.Event, parse(ended.stdout, throughShell))
 		o.Verdict, o.Unexplained, o.ModifiedArgs = Deny, o.Verdict != Deny && o.Reason == "", nil
 		o.Reason = cmp.Or(o.Reason, "hook exited with code 2")
 	case ended.code == 2 && strings.EqualFold(hook.Event, "postToolUseFailure"): // its way to add context
-	case ended.err != nil:
+	case ended.err != nil && (ended.code == 2 || rules.onFailure == None):
 		o.Failure = ended.err.Error()
-		if isPreToolUse(hook.Event) {
-			o.Verdict, o.Reason = Deny, "hook errored"
-		}
+	case ended.err != nil:
+		o.Failure, o.Verdict, o.Reason, o.consequence = ended.err.Error(), rules.onFailure, "hook errored", rules.consequence
 	default:
 		output := parse(ended.stdout, throughShell)
 		o.read(hook.Event, output)
@@ -87,6 +81,11 @@ func interpret(hook bundle.SmokeHook, ended exit) Outcome {
 		}
 	}
 	return o
+}
+
+// Errored returns the outcome of a hook that failed in the way described.
+func Errored(hook, event, how string) Outcome {
+	return interpret(bundle.SmokeHook{Name: hook, Event: event}, exit{err: errors.New(how)})
 }
 
 // parse returns nil unless the output is one JSON object. Progress lines are dropped, but only from a shell entry's.
@@ -111,8 +110,7 @@ func isProgress(line []byte) bool {
 }
 
 func (o *Outcome) read(event string, output document) {
-	switch {
-	case isPreToolUse(event):
+	if isPreToolUse(event) {
 		o.ModifiedArgs = output["modifiedArgs"]
 		var wrapped document
 		if event == "PreToolUse" && json.Unmarshal(output["hookSpecificOutput"], &wrapped) == nil {
@@ -123,12 +121,12 @@ func (o *Outcome) read(event string, output document) {
 				output = wrapped
 			}
 		}
-		o.Verdict, o.Reason = output.verdict("permissionDecision", Allow, Ask, Deny), output.text("permissionDecisionReason")
-	case isPermissionRequest(event):
-		o.Verdict, o.Reason = output.verdict("behavior", Allow, Deny), output.text("message")
-	case strings.HasSuffix(event, "Stop"):
-		o.Verdict, o.Reason = output.verdict("decision", Block), output.text("reason")
 	}
+	rules := rulesOf(event)
+	if verdict := Verdict(output.text(rules.decisionKey)); slices.Contains(rules.verdicts, verdict) {
+		o.Verdict = verdict
+	}
+	o.Reason = output.text(rules.reasonKey)
 }
 
 // whyIgnored explains the usual ways in which a hook means to stop a call and does not.

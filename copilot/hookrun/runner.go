@@ -123,7 +123,7 @@ func (r *Runner) environment() []string {
 	env := []string{
 		"PATH=" + strings.Join(r.path, string(filepath.ListSeparator)), "HOME=" + r.home(), "TMPDIR=" + r.temp(),
 		"COPILOT_CLI=1", "COPILOT_PROJECT_DIR=" + r.workDir(), "CLAUDE_PROJECT_DIR=" + r.workDir(),
-		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off",
+		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "NO_COLOR=1",
 	}
 	if runtime.GOOS == "windows" {
 		env = append(env, "USERPROFILE="+r.home(), "APPDATA="+r.home(), "LOCALAPPDATA="+r.home(), "TEMP="+r.temp(), "TMP="+r.temp(), "USERNAME=developer")

@@ -29,8 +29,8 @@ func newBench(guard string) (*bench, error) {
 		return nil, err
 	}
 	b := &bench{dir: dir, guard: findGuard(guard), path: filepath.SplitList(os.Getenv("PATH")), placed: map[*bundle.Bundle]string{}}
-	if pwsh, err := exec.LookPath("pwsh"); err == nil && host != bundle.Windows {
-		b.aliasPowerShell(pwsh)
+	if _, err := exec.LookPath("pwsh"); err == nil && host != bundle.Windows {
+		b.aliasPowerShell()
 	}
 	return b, nil
 }
@@ -45,11 +45,11 @@ func findGuard(given string) string {
 }
 
 // aliasPowerShell lets pwsh answer to the names by which Windows hooks start a script.
-func (b *bench) aliasPowerShell(pwsh string) {
+func (b *bench) aliasPowerShell() {
 	dir := filepath.Join(b.dir, "aliases")
 	_ = os.Mkdir(dir, 0o755)
 	for _, name := range []string{"powershell", "powershell.exe", "pwsh.exe"} {
-		_ = os.Symlink(pwsh, filepath.Join(dir, name)) // without it, such a hook is reported as not run
+		_ = os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\nexec pwsh \"$@\"\n"), 0o755) // without it, such a hook is reported as not run
 	}
 	b.path = append(b.path, dir)
 }

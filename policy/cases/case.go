@@ -22,7 +22,7 @@ type Case struct {
 	Tool    string          `yaml:"tool" doc:"Copilot's name of a tool, such as view, create or SERVER-TOOL."`
 	Args    any             `yaml:"args" doc:"The tool's arguments: an object, or the text of the patch for apply_patch."`
 	Input   map[string]any  `yaml:"input" doc:"Other fields of the payload, in camelCase, such as prompt."`
-	Expect  hookrun.Verdict `yaml:"expect" enum:"allow,ask,deny,block" doc:"The verdict. allow means that no hook stops the call; block is for agentStop and subagentStop."`
+	Expect  hookrun.Verdict `yaml:"expect" enum:"allow,ask,deny,block" doc:"The verdict. allow means that no hook stops the call; block is for userPromptSubmitted, postToolUse, agentStop and subagentStop."`
 	Reason  string          `yaml:"reason" doc:"Text that the verdict's reason must contain."`
 	Output  string          `yaml:"output" doc:"Text that a hook must print."`
 	Groups  []string        `yaml:"groups" doc:"The groups that the case is for; by default all."`
@@ -53,8 +53,8 @@ func (c Case) fault() (fault, fix string) {
 		return fmt.Sprintf("%s is what PascalCase hooks call the tool", c.Tool), "write " + nativeName(c.Tool)
 	case c.Expect == hookrun.None && event.Guards():
 		return "the case expects nothing", "add expect: allow, ask or deny"
-	case c.Expect != hookrun.None && !slices.Contains(verdictsOf(event), c.Expect):
-		return fmt.Sprintf("%s hooks cannot give the verdict %s", event, c.Expect), fmt.Sprintf("expect one of %v", verdictsOf(event))
+	case c.Expect != hookrun.None && !slices.Contains(hookrun.Verdicts(string(event)), c.Expect):
+		return fmt.Sprintf("%s hooks cannot give the verdict %s", event, c.Expect), fmt.Sprintf("expect one of %v", hookrun.Verdicts(string(event)))
 	}
 	return "", ""
 }
@@ -66,18 +66,6 @@ func nativeName(tool string) string {
 		}
 	}
 	return tool
-}
-
-func verdictsOf(event copilot.Event) []hookrun.Verdict {
-	switch event {
-	case copilot.PreToolUse:
-		return []hookrun.Verdict{hookrun.Allow, hookrun.Ask, hookrun.Deny}
-	case copilot.PermissionRequest:
-		return []hookrun.Verdict{hookrun.Allow, hookrun.Deny}
-	case copilot.AgentStop, copilot.SubagentStop:
-		return []hookrun.Verdict{hookrun.Allow, hookrun.Block}
-	}
-	return []hookrun.Verdict{hookrun.Allow}
 }
 
 // appliesTo also leaves out the systems that do not have the shell tool that the case names.

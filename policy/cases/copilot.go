@@ -179,6 +179,6 @@ func decisionOf(outcome realcli.Outcome) hookrun.Decision {
 	if reason, asked := strings.CutPrefix(rest, " (unable to ask user for confirmation): "); asked {
 		return hookrun.Decision{Verdict: hookrun.Ask, By: by, Reason: reason}
 	}
-	broken := hookrun.Outcome{Hook: by, Verdict: hookrun.Deny, Failure: "hook errored"}
-	return hookrun.Decision{Verdict: hookrun.Deny, By: by, Reason: broken.Failure, Hooks: []hookrun.Outcome{broken}}
+	broken := hookrun.Errored(by, string(copilot.PreToolUse), "the CLI does not say how")
+	return hookrun.Decision{Verdict: broken.Verdict, By: by, Reason: broken.Reason, Hooks: []hookrun.Outcome{broken}}
 }

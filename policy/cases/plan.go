@@ -29,19 +29,21 @@ func everyday() []Case {
 	}
 }
 
-// occasional are harmless calls for the hooks that no earlier call has reached.
+// occasional are harmless calls for the hooks that no earlier call has reached, at each event
+// where a failing hook stops the user's work.
 func occasional() []Case {
 	const file = hookrun.WorkDirVar + "/notes.txt"
-	calls := []Case{
+	return []Case{
 		{Name: "edit a file", Tool: "edit", Args: args{"path": file, "old_str": "hello", "new_str": "hi"}},
 		{Name: "grep", Tool: "grep", Args: args{"pattern": "hello"}},
 		{Name: "glob", Tool: "glob", Args: args{"pattern": "*.txt"}},
 		{Name: "fetch a page", Tool: "web_fetch", Args: args{"url": "https://example.com/"}},
+		{Name: "permission for echo hi", Event: copilot.PermissionRequest, Command: "echo hi"},
+		{Name: "the result of echo hi", Event: copilot.PostToolUse, Command: "echo hi"},
+		{Name: "the result of creating a file", Event: copilot.PostToolUse, Tool: "create", Args: args{"path": file, "file_text": "hello\n"}},
+		{Name: "a prompt", Event: copilot.UserPromptSubmitted},
+		{Name: "the end of a turn", Event: copilot.AgentStop},
 	}
-	for _, event := range []copilot.Event{copilot.PermissionRequest, copilot.PostToolUse} {
-		calls = append(calls, Case{Name: "echo hi, at " + string(event), Event: event, Command: "echo hi"})
-	}
-	return calls
 }
 
 // plan lists what to run on one bundle. An exception may lift what a case expects, so its bundles get only harmless calls.
@@ -78,18 +80,17 @@ func (f file) withoutSkipped(plan hookplan.Plan) hookplan.Plan {
 	}
 }
 
-// Smoke returns what a device runs before it activates hooks: the harmless preToolUse calls, and the cases marked
+// Smoke returns what a device runs before it activates hooks: the harmless calls, and the cases marked
 // for devices. Excepted says that the bundle is under an exception.
 func (s *Suite) Smoke(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []bundle.SmokeTest {
 	var tests []bundle.SmokeTest
 	f := s.of(group)
 	for _, p := range f.plan(group, system, hooks, excepted) {
-		wanted := p.Device || p.harmless && p.event() == copilot.PreToolUse
 		test := bundle.SmokeTest{Name: p.title(), Hooks: f.withoutSkipped(p.Plan).Hooks}
 		if len(test.Hooks) == len(p.Hooks) && len(p.HTTP) == 0 { // otherwise the verdict may be that of a hook left out
 			test.Want = string(p.Expect)
 		}
-		if wanted && len(test.Hooks) > 0 {
+		if (p.Device || p.harmless) && len(test.Hooks) > 0 {
 			tests = append(tests, test)
 		}
 	}
