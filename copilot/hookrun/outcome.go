@@ -69,7 +69,11 @@ func interpret(hook bundle.SmokeHook, ended exit) Outcome {
 		o.Verdict, o.Unexplained, o.ModifiedArgs = Deny, o.Verdict != Deny && o.Reason == "", nil
 		o.Reason = cmp.Or(o.Reason, "hook exited with code 2")
 	case ended.code == 2 && strings.EqualFold(hook.Event, "postToolUseFailure"): // its way to add context
-	case ended.err != nil && (ended.code == 2 || rules.onFailure == None):
+	case ended.code == 2: // only a warning, and what it printed counts
+		if o.read(hook.Event, parse(ended.stdout, throughShell)); o.Verdict == None {
+			o.Failure = "exit status 2"
+		}
+	case ended.err != nil && rules.onFailure == None:
 		o.Failure = ended.err.Error()
 	case ended.err != nil:
 		o.Failure, o.Verdict, o.Reason, o.consequence = ended.err.Error(), rules.onFailure, "hook errored", rules.consequence
