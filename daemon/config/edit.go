@@ -16,23 +16,9 @@ import (
 // Set checks KEY=VALUE assignments, then writes them to the configuration file in one step.
 // An empty value changes nothing, so an installer can pass every property, given or not.
 func Set(layout platform.Layout, assignments []string) error {
-	var changes []entry
-	for _, assignment := range assignments {
-		name, text, found := strings.Cut(assignment, "=")
-		if !found {
-			return problem.New("usage", "write each as KEY=VALUE", "an argument has no = sign")
-		}
-		if text = strings.TrimSpace(text); text == "" {
-			continue
-		}
-		key, _, err := check(entry{name, text, "command line"})
-		if err != nil {
-			return err
-		}
-		changes = append(changes, entry{name: key.Name, text: text})
-	}
+	changes, err := parseAssignments(assignments)
 	if len(changes) == 0 {
-		return nil
+		return err
 	}
 	if err := layout.Prepare(); err != nil {
 		return err
@@ -41,6 +27,41 @@ func Set(layout platform.Layout, assignments []string) error {
 	if err != nil {
 		return err
 	}
+	apply(document, changes)
+	return writeDocument(layout, document)
+}
+
+// Render returns a configuration file that holds only the given assignments.
+func Render(assignments []string) ([]byte, error) {
+	changes, err := parseAssignments(assignments)
+	if err != nil {
+		return nil, err
+	}
+	document := emptyDocument()
+	apply(document, changes)
+	return yaml.Marshal(document)
+}
+
+func parseAssignments(assignments []string) ([]entry, error) {
+	var changes []entry
+	for _, assignment := range assignments {
+		name, text, found := strings.Cut(assignment, "=")
+		if !found {
+			return nil, problem.New("usage", "write each as KEY=VALUE", "an argument has no = sign")
+		}
+		if text = strings.TrimSpace(text); text == "" {
+			continue
+		}
+		key, _, err := check(entry{name, text, "command line"})
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, entry{name: key.Name, text: text})
+	}
+	return changes, nil
+}
+
+func apply(document *yaml.Node, changes []entry) {
 	settings := document.Content[0]
 	if len(settings.Content) == 0 {
 		put(settings, "version", formatVersion)
@@ -48,7 +69,6 @@ func Set(layout platform.Layout, assignments []string) error {
 	for _, change := range changes {
 		put(settings, change.name, change.text)
 	}
-	return writeDocument(layout, document)
 }
 
 // ForgetJoinToken removes a used token from the files and the policy key. A macOS profile
@@ -66,9 +86,7 @@ func forgetInFile(layout platform.Layout) error {
 	if err != nil || !remove(document.Content[0], joinToken) {
 		return err
 	}
-	if len(document.Content[0].Content) == 0 {
-		put(document.Content[0], "version", formatVersion)
-	}
+	apply(document, nil)
 	return writeDocument(layout, document)
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -32,12 +33,24 @@ func readSource(layout platform.Layout, path string) ([]byte, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	case errors.Is(err, fs.ErrPermission):
-		return nil, problem.New(Invalid, "run this as root or as an administrator", "%w", err)
 	case len(data) > maxFileSize:
 		return nil, problem.New(Invalid, "check that it is the right file", "%s is larger than %d KiB", path, maxFileSize>>10)
 	}
 	return data, err
+}
+
+// conceal rewrites a file that users can read as one that they cannot.
+func conceal(layout platform.Layout, path string) error {
+	dir, _, err := layout.OpenDir(filepath.Dir(path))
+	if dir == nil {
+		return err
+	}
+	defer dir.Close()
+	data, info, err := dir.Read(filepath.Base(path), platform.Private, maxFileSize, nil)
+	if data == nil || !info.Has(platform.Exposed) || slices.ContainsFunc(info.Faults, platform.Fault.Unsafe) {
+		return err
+	}
+	return platform.Explain(dir.Write(filepath.Base(path), data, platform.Private, platform.Synced))
 }
 
 func readText(layout platform.Layout, path string) ([]byte, error) {
@@ -98,8 +111,12 @@ func readDocument(layout platform.Layout) (*yaml.Node, error) {
 	return document, nil
 }
 
+func emptyDocument() *yaml.Node {
+	return &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
+}
+
 func parseDocument(text []byte) (*yaml.Node, error) {
-	found := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
+	found := emptyDocument()
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		document := new(yaml.Node)
 		switch err := decoder.Decode(document); {

@@ -70,6 +70,9 @@ func (k Key) ManagedName() string {
 	return strings.Join(words, "")
 }
 
+// Property is the key's name as an MSI property: JOINTOKEN.
+func (k Key) Property() string { return strings.ToUpper(fold(k.Name)) }
+
 func keyNames() []string {
 	names := make([]string, len(Keys))
 	for i, key := range Keys {

@@ -1,0 +1,50 @@
+// Package definition describes the policyd service to each system's service manager.
+// The packages and "policyd service install" both start from here.
+package definition
+
+import (
+	_ "embed"
+	"encoding/xml"
+	"strings"
+	"time"
+)
+
+// What the service is called.
+const (
+	Name        = "policyd"
+	Label       = "com.example.policyd" // its name under launchd
+	DisplayName = "policyd (Copilot policy)"
+	Description = "Keeps GitHub Copilot policy as your admin signed it"
+	Argument    = "run"
+)
+
+// Where the packages put things.
+const (
+	LinuxFolder  = "/usr/bin"
+	PackagedUnit = "/usr/lib/systemd/system/policyd.service"
+	MacFolder    = "/Library/PrivilegedHelperTools/policyd" // unlike /usr/local, never handed to a user
+	LaunchdPlist = "/Library/LaunchDaemons/" + Label + ".plist"
+)
+
+// RestartDelay is how long Windows waits after a crash. The unit and the plist say the same.
+const RestartDelay = 2 * time.Second
+
+var (
+	//go:embed policyd.service
+	systemdUnit string
+	//go:embed launchd.plist
+	launchdPlist string
+)
+
+// Systemd returns the unit that runs the executable at path.
+func Systemd(path string) string {
+	quoted := `"` + strings.ReplaceAll(path, "%", "%%") + `"`
+	return strings.NewReplacer("@EXECUTABLE@", quoted, "@DESCRIPTION@", Description).Replace(systemdUnit)
+}
+
+// Launchd returns the launch daemon's property list for the executable at path.
+func Launchd(path string) string {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(path))
+	return strings.NewReplacer("@EXECUTABLE@", escaped.String(), "@LABEL@", Label).Replace(launchdPlist)
+}

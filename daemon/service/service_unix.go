@@ -1,0 +1,24 @@
+//go:build unix
+
+package service
+
+import (
+	"errors"
+	"os"
+	"syscall"
+
+	manager "github.com/kardianos/service"
+)
+
+func privileged() bool { return os.Geteuid() == 0 }
+
+// register writes the service's definition, in place of any earlier one.
+func register(service manager.Service, _ string) error {
+	if _, err := service.Status(); !errors.Is(err, manager.ErrNotInstalled) {
+		if err := service.Uninstall(); err != nil {
+			return err
+		}
+	}
+	defer syscall.Umask(syscall.Umask(0o022)) // launchd refuses a definition that others can write
+	return service.Install()
+}

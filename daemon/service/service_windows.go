@@ -1,0 +1,82 @@
+package service
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+	"time"
+
+	manager "github.com/kardianos/service"
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/svc/eventlog"
+	"golang.org/x/sys/windows/svc/mgr"
+
+	"example.com/policyd/daemon/service/definition"
+	"example.com/policyd/platform"
+)
+
+// The library reports "running" as soon as Start returns.
+func announceReady() {}
+
+// serviceLog writes to the Application event log under the service manager.
+func serviceLog(layout platform.Layout, options *slog.HandlerOptions) slog.Handler {
+	if manager.Interactive() {
+		return nil
+	}
+	if layout.Prepare() == nil {
+		keepCrashes(layout)
+	}
+	events, err := eventlog.Open(definition.Name)
+	if err != nil {
+		return nil
+	}
+	return levelSink(func(level slog.Level, message string) error {
+		switch {
+		case level >= slog.LevelError:
+			return events.Error(3, message)
+		case level >= slog.LevelWarn:
+			return events.Warning(2, message)
+		}
+		return events.Info(1, message)
+	}).handler(options)
+}
+
+func describe(*manager.Config) error { return nil }
+
+func privileged() bool { return windows.GetCurrentProcessToken().IsElevated() }
+
+// register creates the service, or updates the one that the MSI made: Windows deletes a service
+// only once every handle to it is closed, so it cannot be replaced.
+func register(service manager.Service, executable string) error {
+	if _, err := service.Status(); errors.Is(err, manager.ErrNotInstalled) {
+		if err := service.Install(); err != nil {
+			return err
+		}
+	}
+	err := eventlog.InstallAsEventCreate(definition.Name, eventlog.Error|eventlog.Warning|eventlog.Info)
+	if err != nil && !strings.Contains(err.Error(), "already exists") {
+		return err
+	}
+	connection, err := mgr.Connect()
+	if err != nil {
+		return err
+	}
+	defer connection.Disconnect() //nolint:errcheck // nothing is left to flush
+	installed, err := connection.OpenService(definition.Name)
+	if err != nil {
+		return err
+	}
+	defer installed.Close()
+	return configure(installed, executable)
+}
+
+func configure(installed *mgr.Service, executable string) error {
+	const keep = windows.SERVICE_NO_CHANGE
+	command := windows.StringToUTF16Ptr(`"` + executable + `" ` + definition.Argument)
+	restart := []mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: definition.RestartDelay}} // the last action repeats without end
+	return errors.Join(
+		windows.ChangeServiceConfig(installed.Handle, keep, mgr.StartAutomatic, keep, command, nil, nil, nil, nil, nil, nil),
+		installed.SetRecoveryActions(restart, uint32(24*time.Hour/time.Second)),
+		installed.SetRecoveryActionsOnNonCrashFailures(true),
+	)
+}
