@@ -31,8 +31,9 @@ type assessment struct {
 	*chain
 	row      *Device
 	device   bundle.Device
-	enrolled Period // the part of the period in which it belonged to the fleet
-	first    int    // the links before this one cannot bear on the period
+	enrolled Period    // the part of the period in which it belonged to the fleet
+	first    int       // the links before this one cannot bear on the period
+	drifted  []Stretch // the times of row.Drifts, in order and without overlap
 }
 
 // Assess judges one device. It returns nil for one that was not enrolled in the period.
@@ -44,9 +45,12 @@ func (a *Assessor) Assess(h *History) (*Device, error) {
 func (a *Assessor) assess(h *History) (*Device, *attest.Receipt, error) {
 	receipt, err := h.Receipt.Receipt()
 	if err != nil {
-		return nil, nil, fmt.Errorf("a device's receipt: %w", err)
+		return nil, nil, fmt.Errorf("the receipt of device %s: %w", h.ID, err)
 	}
 	device, period := receipt.Device(), a.options.Period
+	if device.ID != h.ID {
+		return nil, nil, fmt.Errorf("device %s has the receipt of device %s", h.ID, device.ID)
+	}
 	retired := !h.Retired.IsZero() && !h.Retired.After(period.To)
 	if receipt.Joined.After(period.To) || retired && !h.Retired.After(period.From) {
 		return nil, receipt, nil
@@ -163,18 +167,31 @@ func (s *assessment) noteExceptions(names []string, m *bundle.Manifest) {
 	}
 }
 
-// keepFaults lists the faults that bear on the period: those that showed in it, or in the attestations
-// that close it. For an instant that is all until then.
+// FaultMemory is how far back a report on an instant shows faults in a chain.
+const FaultMemory = 30 * 24 * time.Hour
+
+// keepFaults lists the faults that showed in the period, or in the attestations that close it.
+// A wrong clock shows in every attestation, so only its latest remark is kept.
 func (s *assessment) keepFaults() {
-	period, until := s.options.Period, s.options.To.Add(attest.MaxGap)
+	from, until := s.options.From, s.options.To.Add(attest.MaxGap)
+	clockFrom := from
+	if s.options.Instant() {
+		from, clockFrom = from.Add(-FaultMemory), s.row.Heard.Add(-time.Millisecond)
+	}
 	for _, l := range s.links {
-		if !l.at.After(period.To) {
+		if !l.at.After(s.options.To) {
 			until = later(until, l.received) // sent from the device's queue
 		}
 	}
+	var clock []Fault
 	for _, f := range s.faults {
-		if !f.Received.After(until) && (f.Received.After(period.From) || period.Instant()) {
+		switch {
+		case f.Received.After(until):
+		case f.Kind == Clock && f.Received.After(clockFrom):
+			clock = append(clock[:0], f)
+		case f.Kind != Clock && f.Received.After(from):
 			s.row.Faults = append(s.row.Faults, f)
 		}
 	}
+	s.row.Faults = append(s.row.Faults, clock...)
 }

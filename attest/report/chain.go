@@ -74,10 +74,10 @@ func newChain(receipt *attest.Receipt, id bundle.DeviceID, stored []attest.Store
 		}
 		ahead := max(a.Time.Sub(s.Received), 0)
 		if ahead > clockTolerance {
-			c.clockFault(s.Received, "the device's clock was %s ahead of the server's", totalOf(ahead))
+			c.fault(Clock, s.Received, "the device's clock was %s ahead of the server's", totalOf(ahead))
 		}
 		if late := s.Received.Sub(a.Time); i == len(stored)-1 && late > attest.MaxGap {
-			c.clockFault(s.Received, "the newest attestation is dated %s before the server received it: a slow clock, or evidence that came by file", totalOf(late))
+			c.fault(Clock, s.Received, "the newest attestation is dated %s before the server received it: a slow clock, or evidence that came by file", totalOf(late))
 		}
 		if at := earlier(a.Time, s.Received); a.Report != nil {
 			c.add(&link{Report: a.Report, received: s.Received, at: at}, s.Envelope.Digest())
@@ -96,16 +96,6 @@ func newChain(receipt *attest.Receipt, id bundle.DeviceID, stored []attest.Store
 
 func (c *chain) fault(kind FaultKind, received time.Time, format string, args ...any) {
 	c.faults = append(c.faults, Fault{kind, received, fmt.Sprintf(format, args...)})
-}
-
-// clockFault keeps one remark a week, since a wrong clock shows in every attestation.
-func (c *chain) clockFault(received time.Time, format string, args ...any) {
-	const week = 7 * 24 * time.Hour
-	repeated := func(f Fault) bool { return f.Kind == Clock && f.Received.Truncate(week).Equal(received.Truncate(week)) }
-	if i := slices.IndexFunc(c.faults, repeated); i >= 0 {
-		c.faults = slices.Delete(c.faults, i, i+1)
-	}
-	c.fault(Clock, received, format, args...)
 }
 
 // add appends a link, or moves a late one back to its place. Both sides of a fork stay in order of receipt.
@@ -147,7 +137,7 @@ func (c *chain) checkLinks(joined, from time.Time) {
 		highest[l.Epoch] = max(before, l.Seq)
 
 		if back := floor.Sub(l.at); back > clockTolerance {
-			c.clockFault(l.received, "link %d is dated %s before what preceded it", l.Seq, totalOf(back))
+			c.fault(Clock, l.received, "link %d is dated %s before what preceded it", l.Seq, totalOf(back))
 		}
 		l.at = later(l.at, floor)
 		floor = l.at
@@ -169,7 +159,9 @@ func (c *chain) attach(b beat) {
 		head.beats = append(head.beats, b)
 	case c.byPlace[place{b.Epoch, b.Seq}] != nil:
 		c.fault(Forked, b.received, "a heartbeat names another link %d than the one on record", b.Seq)
-	case len(c.links) == 0 || b.received.After(c.links[0].received): // else its report has passed retention
+	case len(c.links) > 0 && (!b.received.After(c.links[0].received) || b.Epoch == c.links[0].Epoch && b.Seq < c.links[0].Seq):
+	// Its report is from before the part of the chain that we have.
+	default:
 		c.fault(Missing, b.received, "a heartbeat names link %d, which is not on record", b.Seq)
 	}
 }

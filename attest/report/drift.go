@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"example.com/policyd/attest"
@@ -9,38 +11,52 @@ import (
 
 // findDrifts lists each drift that lasted into the period, once, however many reports mention it.
 func (s *assessment) findDrifts() {
-	var all []attest.Drift
+	open := map[string]attest.Drift{} // by path, which is empty for a drift that the device did not name
 	for i := s.first; i < len(s.links); i++ {
 		l, floor := s.links[i], s.row.Joined
 		if i > s.first {
 			floor = s.links[i-1].at
 		}
 		for _, d := range l.Drift {
-			all = mergeDrift(all, l.place(d, floor))
-		}
-		open := slices.ContainsFunc(all, func(d attest.Drift) bool { return d.Repaired.IsZero() })
-		switch {
-		case l.seen.Drift != "" && !open: // the device did not notice, or did not say
-			all = append(all, attest.Drift{Change: l.seen.Drift, Found: l.at})
-		case l.seen.Drift == "" && open:
-			for j := range all {
-				if all[j].Repaired.IsZero() {
-					all[j].Repaired = l.at
+			d = l.place(d, floor)
+			for _, path := range []string{d.Path, ""} {
+				if begun, ok := open[path]; ok {
+					d.Found, d.Repeats, d.Fight = begun.Found, d.Repeats+begun.Repeats, d.Fight || begun.Fight
+					delete(open, path)
 				}
 			}
+			if d.Repaired.IsZero() {
+				open[d.Path] = d
+			} else {
+				s.keepDrift(d)
+			}
+		}
+		if l.seen.Drift == "" {
+			s.closeDrifts(open, l.at)
+		} else if len(open) == 0 {
+			open[""] = attest.Drift{Change: l.seen.Drift, Found: l.at}
 		}
 	}
-	for _, d := range all {
-		if d.Found.After(s.enrolled.To) || !d.Repaired.IsZero() && d.Repaired.Before(s.enrolled.From) {
-			continue
-		}
-		drift := Drift{Drift: d}
-		if d.Repaired.IsZero() || d.Repaired.After(s.enrolled.To) {
-			drift.Repaired = time.Time{}
-		} else {
-			drift.ToRepair = new(totalOf(d.Repaired.Sub(d.Found)))
-		}
-		s.row.Drifts = append(s.row.Drifts, drift)
+	s.closeDrifts(open, time.Time{})
+	slices.SortStableFunc(s.row.Drifts, func(a, b Drift) int { return cmp.Or(a.Found.Compare(b.Found), cmp.Compare(a.Path, b.Path)) })
+}
+
+func (s *assessment) closeDrifts(open map[string]attest.Drift, repaired time.Time) {
+	for _, d := range open {
+		d.Repaired = repaired
+		s.keepDrift(d)
+	}
+	clear(open)
+}
+
+func (s *assessment) keepDrift(d attest.Drift) {
+	switch {
+	case d.Found.After(s.enrolled.To):
+	case d.Repaired.IsZero() || d.Repaired.After(s.enrolled.To):
+		d.Repaired = time.Time{}
+		s.row.Drifts = append(s.row.Drifts, Drift{Drift: d})
+	case d.Repaired.After(s.enrolled.From):
+		s.row.Drifts = append(s.row.Drifts, Drift{d, new(totalOf(d.Repaired.Sub(d.Found)))})
 	}
 }
 
@@ -54,15 +70,31 @@ func (l *link) place(d attest.Drift, floor time.Time) attest.Drift {
 	return d
 }
 
-// mergeDrift adds a drift, or continues the open one at the same path.
-func mergeDrift(all []attest.Drift, d attest.Drift) []attest.Drift {
-	i := slices.IndexFunc(all, func(open attest.Drift) bool {
-		return open.Repaired.IsZero() && (open.Path == d.Path || open.Path == "")
-	})
-	if i < 0 {
-		return append(all, d)
+func (s *assessment) layOutDrifts() {
+	from := s.enrolled.From
+	for _, d := range s.row.Drifts {
+		to := d.Repaired
+		if to.IsZero() {
+			to = s.enrolled.To
+		}
+		if from = later(from, d.Found); from.Before(to) {
+			s.drifted = append(s.drifted, Stretch{Period: Period{from, to}, Verdict: attest.Verdict{Cause: d.what()}})
+			from = to
+		}
 	}
-	d.Found, d.Repeats, d.Fight = all[i].Found, d.Repeats+all[i].Repeats, d.Fight || all[i].Fight
-	all[i] = d
-	return all
+}
+
+// driftAfter returns the first time of drift that ends after t, or nil.
+func (s *assessment) driftAfter(t time.Time) *Stretch {
+	if i := sort.Search(len(s.drifted), func(i int) bool { return s.drifted[i].To.After(t) }); i < len(s.drifted) {
+		return &s.drifted[i]
+	}
+	return nil
+}
+
+func (d Drift) what() string {
+	if d.Path == "" {
+		return d.Change
+	}
+	return d.Path + ": " + d.Change
 }

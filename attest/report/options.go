@@ -16,6 +16,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/attest/inventory"
+	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 )
 
@@ -27,6 +28,7 @@ const CodeOptions problem.Code = "report-options"
 
 // History is what is on record of one device.
 type History struct {
+	ID      bundle.DeviceID
 	Receipt attest.Envelope
 	Retired time.Time // zero while it belongs to the fleet
 	// Attestations are in order of receipt. They may be all that are kept. The least that will do is the last

@@ -1,0 +1,225 @@
+package evidence
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"strconv"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
+	"example.com/policyd/attest/report"
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/sync/trust"
+)
+
+// Stream is evidence being read. Its roots and releases have been verified. It is a [report.Input].
+type Stream struct {
+	Header Header
+	Roots  trust.Chain
+	// Progress, if set, is told how many devices have been read.
+	Progress func(done, total int)
+
+	scanner
+	releases []report.Release
+	named    map[bundle.Digest]bool // by the releases
+	indexes  map[bundle.Digest]*bundle.Index
+	checking bool // whether to check the signatures of receipts and attestations
+
+	lastDevice            bundle.DeviceID
+	devices, attestations int
+}
+
+// Open reads a stream as far as its device lists.
+func Open(r io.Reader) (*Stream, error) { return open(r, nil) }
+
+func open(r io.Reader, digest hash.Hash) (*Stream, error) {
+	s := &Stream{
+		scanner: scanner{r: bufio.NewReaderSize(r, bufferSize), digest: digest},
+		named:   map[bundle.Digest]bool{}, indexes: map[bundle.Digest]*bundle.Index{},
+	}
+	if err := s.readHeader(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.expect(rootKind), s.readEach(rootKind, s.readRoot)); err != nil {
+		return nil, err
+	}
+	if err := s.readEach(targetsKind, s.readRelease); err != nil {
+		return nil, err
+	}
+	return s, s.readEach(bundleKind, s.readBundle)
+}
+
+func (s *Stream) readHeader() error {
+	if start, err := s.r.Peek(len(headerKind)); string(start) != string(headerKind) {
+		if err != nil && err != io.EOF { //nolint:errorlint // as in unreadable
+			return err
+		}
+		return problem.New(CodeAltered, "give the file that policyctl evidence export wrote, unpacked and unchanged", "record 1 at byte 0: this is not an evidence archive")
+	}
+	if err := s.next(); err != nil {
+		return err
+	}
+	if s.name != strconv.Itoa(Format) {
+		return problem.New("evidence-format", "upgrade this program", "the evidence has format %.8s, and this program reads format %d", s.name, Format)
+	}
+	if err := json.Unmarshal(s.body, &s.Header); err != nil {
+		return s.fail(err)
+	}
+	return s.next()
+}
+
+// readEach passes over a run of records of one kind.
+func (s *Stream) readEach(k kind, read func() error) error {
+	for s.kind == k {
+		if err := read(); err != nil {
+			return err
+		}
+		if err := s.next(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stream) readRoot() (err error) {
+	if s.Roots, err = s.Roots.Extend(s.body); err != nil {
+		return s.fail(err)
+	}
+	if s.Roots[0].Version() != 1 {
+		return s.fail(errors.New("the trust roots do not start with version 1"))
+	}
+	return nil
+}
+
+func (s *Stream) readRelease() error {
+	var version int64
+	signed := trust.Signed{Targets: s.body}
+	if _, err := fmt.Sscanf(s.name, targetsName, &version, &signed.Root); err != nil {
+		return s.fail(err)
+	}
+	if err := s.next(); err != nil {
+		return err
+	}
+	if err := s.expect(manifestKind); err != nil {
+		return err
+	}
+	signed.Manifest = s.body
+	release, err := s.Roots.Verify(signed)
+	if err != nil {
+		return s.fail(err)
+	}
+	s.releases = append(s.releases, report.Release{Manifest: release.Manifest, Signers: keyNames(s.Roots.At(signed.Root), release.Signers...)})
+	for digest := range release.Sizes {
+		s.named[digest] = true
+	}
+	return nil
+}
+
+// keyNames spells keys for people.
+func keyNames(_ *trust.Root, ids ...string) (names []string) {
+	for _, id := range ids {
+		names = append(names, "key "+bundle.Digest(id).Short())
+	}
+	return names
+}
+
+func (s *Stream) readBundle() error {
+	index, err := indexOf(bundle.Digest(s.name), s.body)
+	if err != nil {
+		return s.fail(err)
+	}
+	s.indexes[index.Digest] = index
+	return nil
+}
+
+func indexOf(digest bundle.Digest, raw []byte) (*bundle.Index, error) {
+	b, err := trust.OpenBundle(digest, raw)
+	if err != nil {
+		return nil, err
+	}
+	return new(b.Index), b.CheckContents() // a copy, which lets the files' content go
+}
+
+// readInventories returns the stored list that applies at t, if any.
+func (s *Stream) readInventories(t time.Time) (*inventory.List, error) {
+	var stored []byte
+	err := s.readEach(inventoryKind, func() error {
+		if s.time.Before(t) || s.time.Equal(t) && stored == nil { // a day that ends at t is not yet under the next day's list
+			stored = s.body
+		}
+		return nil
+	})
+	if err != nil || stored == nil {
+		return nil, err
+	}
+	return inventory.Decode(stored)
+}
+
+// Next returns the next device, and io.EOF at the end mark.
+func (s *Stream) Next() (*report.History, error) {
+	if s.kind == endKind {
+		return nil, io.EOF
+	}
+	if err := s.expect(receiptKind); err != nil {
+		return nil, err
+	}
+	h := &report.History{ID: bundle.DeviceID(s.name), Receipt: attest.NewEnvelope(s.body, s.sig), Retired: s.time}
+	if !h.ID.Valid() || h.ID <= s.lastDevice {
+		return nil, s.fail(errors.New("the device is repeated or out of order"))
+	}
+	if err := s.next(); err != nil {
+		return nil, err
+	}
+	err := s.readEach(attestationKind, func() error {
+		if s.name != string(h.ID) {
+			return s.fail(fmt.Errorf("it follows the receipt of device %s", h.ID))
+		}
+		h.Attestations = append(h.Attestations, attest.Stored{Envelope: attest.NewEnvelope(s.body, s.sig), Received: s.time})
+		return nil
+	})
+	s.lastDevice, s.devices, s.attestations = h.ID, s.devices+1, s.attestations+len(h.Attestations)
+	if s.Progress != nil {
+		s.Progress(s.devices, max(s.devices, s.Header.Devices))
+	}
+	return h, err
+}
+
+// Check verifies a device's signatures, if the stream is an archive under verification.
+func (s *Stream) Check(h *report.History) error {
+	if !s.checking {
+		return nil
+	}
+	receipt, err := s.Roots.VerifyReceipt(h.Receipt)
+	if err != nil {
+		return altered("the receipt of device %s: %v", h.ID, err)
+	}
+	key, err := receipt.Key.Parse()
+	if err != nil {
+		return altered("the receipt of device %s: %v", h.ID, err)
+	}
+	for i, a := range h.Attestations {
+		if err := a.Envelope.Verify(key); err != nil {
+			return altered("attestation %d of device %s (%s), received %s: %v", i+1, h.ID, receipt.Name, a.Received.Format(time.RFC3339), err)
+		}
+	}
+	return nil
+}
+
+// Contents counts what evidence holds.
+type Contents struct {
+	Roots        int `json:"roots"`
+	Releases     int `json:"releases"`
+	Devices      int `json:"devices"`
+	Attestations int `json:"attestations"`
+}
+
+// Contents counts what has been read so far.
+func (s *Stream) Contents() Contents {
+	return Contents{len(s.Roots), len(s.releases), s.devices, s.attestations}
+}

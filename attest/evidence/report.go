@@ -1,0 +1,89 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"example.com/policyd/attest/inventory"
+	"example.com/policyd/attest/report"
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+)
+
+// When is a moment or a period, as a user typed it for [report.ParsePeriod].
+type When struct{ At, From, To string }
+
+// Question is what a user asks of evidence.
+type Question struct {
+	When       // empty for the period that the evidence was gathered for
+	MinCopilot string
+	Inventory  *inventory.List // in place of the stored lists
+	Format     report.Format
+}
+
+// FetchBundle returns an encoded bundle that a stream leaves out.
+type FetchBundle func(bundle.Digest) ([]byte, error)
+
+// Report reads the rest of the stream, and answers a question.
+func (s *Stream) Report(ctx context.Context, q Question, fetch FetchBundle) (*report.Report, error) {
+	period, err := s.Header.period(q.When)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := s.readInventories(period.To)
+	if err != nil {
+		return nil, err
+	}
+	if q.Inventory == nil {
+		q.Inventory = stored
+	}
+	bundles := &indexCache{stream: s, fetch: fetch}
+	options := report.Options{Period: period, Thresholds: s.Header.Thresholds, MinCopilot: q.MinCopilot, Inventory: q.Inventory}
+	r, err := report.Build(ctx, report.NewCatalog(s.releases, bundles.get), s, options, q.Format)
+	if err != nil {
+		return nil, err
+	}
+	if bundles.err != nil {
+		return nil, errors.Join(bundles.err, r.Close())
+	}
+	r.Source = report.Source{Root: string(s.Roots[0].Digest()), AsOf: s.Header.AsOf}
+	return r, nil
+}
+
+func (h *Header) period(q When) (report.Period, error) {
+	if q == (When{}) {
+		return h.Period, nil
+	}
+	period, err := report.ParsePeriod(q.At, q.From, q.To, h.AsOf)
+	if err == nil && q.At+q.To == "" {
+		period.To = h.Period.To
+	}
+	if err == nil && (period.From.Before(h.Since) || period.To.After(h.Period.To) || period.From.After(period.To)) {
+		err = problem.New(report.CodeOptions, "choose a time within that, or export the evidence for another period",
+			"the evidence covers only %s to %s", h.Since.Format(time.RFC3339), h.Period.To.Format(time.RFC3339))
+	}
+	return period, err
+}
+
+// indexCache fetches bundles as devices name them. It keeps the first error, so that a failed fetch is not taken for drift.
+type indexCache struct {
+	stream *Stream
+	fetch  FetchBundle
+
+	mu  sync.Mutex
+	err error
+}
+
+func (c *indexCache) get(digest bundle.Digest) *bundle.Index {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stream.indexes[digest] == nil && c.stream.named[digest] && c.err == nil {
+		var raw []byte
+		if raw, c.err = c.fetch(digest); c.err == nil {
+			c.stream.indexes[digest], c.err = indexOf(digest, raw)
+		}
+	}
+	return c.stream.indexes[digest]
+}
