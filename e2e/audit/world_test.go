@@ -1,0 +1,115 @@
+// Package audit_test puts an auditor's questions to the real programs, over a database with a scripted past.
+package audit_test
+
+import (
+	"bytes"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"example.com/policyd/admin"
+	"example.com/policyd/internal/testenv"
+	"example.com/policyd/internal/testfleet"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/publish"
+)
+
+const day = 24 * time.Hour
+
+// world is a server's data folder and an admin's home.
+type world struct {
+	*testfleet.Fleet
+	t     testing.TB
+	dir   string
+	store *store.Store
+	url   string
+}
+
+func newWorld(t testing.TB, dir string) *world {
+	w := &world{t: t, dir: dir}
+	w.check(os.MkdirAll(w.path("data"), 0o700))
+	w.store = testfleet.Must(store.Open(t.Context(), w.path("data/policy.db")))
+	t.Cleanup(func() { _ = w.store.Close() })
+	w.check(w.store.MakeServerKey(t.Context(), 1))
+	key := testfleet.Must(admin.Home(w.path("home")).NewKey(admin.PublisherKey, []byte("secret")))
+	signer := testfleet.Must(key.Unlock(func(bool) ([]byte, error) { return []byte("secret"), nil }))
+	w.Fleet = testfleet.New(t, signer, testfleet.Must(w.store.ServerKeys(t.Context()))[0])
+	return w
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.dir, filepath.FromSlash(name)) }
+
+func (w *world) check(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) storeReleases() {
+	for _, b := range w.Bundles {
+		w.check(w.store.PutBundle(w.t.Context(), b))
+	}
+	roots := w.Roots
+	for i, r := range w.Releases {
+		online := testfleet.Must(publish.SignOnline(r, 0, time.Now(), publish.OnlineLifetime, testfleet.Must(publish.NewSigner(w.Server))))
+		w.check(w.store.Publish(w.t.Context(), int64(i), roots, api.Release{Version: r.Manifest.Version, Published: r.Manifest.Created, Publisher: "admin", Signed: r.Signed}, online))
+		roots = nil
+	}
+}
+
+func (w *world) storeDevices(devices ...*testfleet.Device) {
+	var deliveries []store.Delivery
+	for _, d := range devices {
+		w.check(w.store.Enrol(w.t.Context(), d.ID, d.Receipt, "", testfleet.Must(d.Receipt.Receipt()).Joined))
+		for _, a := range d.Attestations {
+			attested := store.Attested{Attestation: testfleet.Must(a.Envelope.Attestation()), Envelope: a.Envelope}
+			deliveries = append(deliveries, store.Delivery{Device: d.ID, Received: a.Received, Attestations: []store.Attested{attested}})
+		}
+	}
+	w.check(w.store.Deliver(w.t.Context(), deliveries))
+}
+
+// serve starts the server and logs in.
+func (w *world) serve() *exec.Cmd {
+	port := testfleet.Must(net.Listen("tcp", "127.0.0.1:0"))
+	w.check(port.Close())
+	w.url = "http://" + port.Addr().String()
+	server := exec.Command(filepath.Join(testenv.Binaries(w.t), "policy-server"), "serve", "--data", w.path("data"), "--listen", port.Addr().String())
+	server.Stderr = w.t.Output()
+	w.check(server.Start())
+	w.t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if reply, err := http.Get(w.url + "/healthz"); err == nil {
+			_ = reply.Body.Close()
+			break
+		}
+	}
+	w.ctl(0, "login", w.url, "--token-file", "data/admin.token")
+	return server
+}
+
+func (w *world) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(testenv.Binaries(w.t), "policyctl"), args...)
+	cmd.Dir, cmd.Env = w.dir, append(os.Environ(), "POLICYCTL_HOME="+w.path("home"), "POLICYCTL_PASSPHRASE=secret")
+	return cmd
+}
+
+// ctl runs policyctl, and checks its exit code.
+func (w *world) ctl(code int, args ...string) (stdout, stderr string) {
+	w.t.Helper()
+	var out, errs bytes.Buffer
+	cmd := w.command(args...)
+	cmd.Stdout, cmd.Stderr = &out, &errs
+	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != code {
+		w.t.Fatalf("policyctl %v: exit code %d, want %d\n%s%s", args, cmd.ProcessState.ExitCode(), code, &out, &errs)
+	}
+	return out.String(), errs.String()
+}
+
+func (w *world) write(name, content string) { w.check(os.WriteFile(w.path(name), []byte(content), 0o600)) }

@@ -1,0 +1,171 @@
+package server
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"example.com/policyd/attest/evidence"
+	"example.com/policyd/attest/report"
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/fleet"
+	"example.com/policyd/sync/wire"
+)
+
+const (
+	// maxStreams bounds the reports and archives under way, so that devices still get their turn.
+	maxStreams = 4
+	// streamPatience is how long a reader may take over one write.
+	streamPatience = 5 * time.Minute
+)
+
+func init() {
+	addRoutes(func(s *Server) []route {
+		streams := semaphore.NewWeighted(maxStreams)
+		return []route{
+			{"GET " + api.EvidencePath, api.Auditor, s.streamEvidence(streams, false)},
+			{"GET " + api.ArchivePath, api.Auditor, s.streamEvidence(streams, true)},
+		}
+	})
+}
+
+func (s *Server) streamEvidence(streams *semaphore.Weighted, archive bool) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		header, err := s.evidenceHeader(r.URL.Query(), archive)
+		if err != nil {
+			return err
+		}
+		if !streams.TryAcquire(1) {
+			return errBusy("the server is making as many reports as it can")
+		}
+		defer streams.Release(1)
+		w.Header().Set("Content-Type", "application/octet-stream")
+		if err := s.writeEvidence(r.Context(), patientWriter{w}, header, archive); err != nil {
+			if r.Context().Err() == nil {
+				s.log.Error("streaming evidence failed", "error", err)
+			}
+			panic(http.ErrAbortHandler) // the status may be out already
+		}
+		return http.NewResponseController(w).SetWriteDeadline(time.Time{})
+	}
+}
+
+// patientWriter gives up on a reader that has stalled.
+type patientWriter struct{ http.ResponseWriter }
+
+func (w patientWriter) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(streamPatience))
+	return w.ResponseWriter.Write(p)
+}
+
+// evidenceHeader reads a query's at, from and to, and refuses times whose evidence is no longer kept.
+func (s *Server) evidenceHeader(query url.Values, archive bool) (evidence.Header, error) {
+	members, now := s.fleet.Members(), time.Now().UTC().Truncate(time.Millisecond)
+	header := evidence.Header{AsOf: now, Thresholds: s.options.Thresholds, Devices: len(members)}
+	if len(s.repository.Load().roots) == 0 {
+		return header, problem.New(wire.CodeNotFound, "run policyctl push first", "nothing has been published yet")
+	}
+	at, from, to := query.Get("at"), query.Get("from"), query.Get("to")
+	var err error
+	if header.Period, err = report.ParsePeriod(at, from, to, now); err != nil {
+		return header, err
+	}
+	horizon := now.Add(-s.options.Retention)
+	if slices.ContainsFunc(members, func(m *fleet.Member) bool { return m.Joined.Before(horizon) }) {
+		header.Since = horizon
+	}
+	if header.Period.From.Before(header.Since) {
+		return header, problem.New(report.CodeOptions, "choose a later start, or verify an archive that was exported then",
+			"the server keeps evidence only from %s", horizon.Format(time.RFC3339))
+	}
+	if !archive || at+from != "" {
+		header.Since = header.Period.From
+	}
+	return header, nil
+}
+
+// writeEvidence writes what [evidence.Open] reads. Only an archive has the bundles, and every device list of its time.
+func (s *Server) writeEvidence(ctx context.Context, to io.Writer, header evidence.Header, archive bool) error {
+	releases, err := s.store.Releases(ctx, math.MaxInt64, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	roots, err := s.store.Roots(ctx) // after the releases, so that none lacks its root
+	if err != nil {
+		return err
+	}
+	w, err := evidence.NewWriter(to, header, roots)
+	if err != nil {
+		return err
+	}
+	for _, release := range slices.Backward(releases) {
+		if err := w.Release(release.Version, release.Signed); err != nil {
+			return err
+		}
+	}
+	listsFrom := header.Period.To
+	if archive {
+		if err := s.writeBundles(ctx, w, releases); err != nil {
+			return err
+		}
+		listsFrom = header.Since
+	}
+	if err := s.writeInventories(ctx, w, report.Period{From: listsFrom, To: header.Period.To}); err != nil {
+		return err
+	}
+	if err := s.writeDevices(ctx, w, report.Period{From: header.Since, To: header.Period.To}); err != nil {
+		return err
+	}
+	return w.End()
+}
+
+func (s *Server) writeBundles(ctx context.Context, w *evidence.Writer, releases []api.Release) error {
+	var digests []bundle.Digest
+	for _, release := range releases {
+		manifest, err := bundle.ParseManifest(release.Signed.Manifest)
+		if err != nil {
+			return err
+		}
+		digests = append(digests, manifest.Bundles()...)
+	}
+	slices.Sort(digests)
+	for _, digest := range slices.Compact(digests) {
+		raw, err := s.store.Bundle(ctx, digest)
+		if err != nil {
+			return err
+		}
+		if err := w.Bundle(digest, raw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeInventories writes the device lists that applied at some time in a period.
+func (s *Server) writeInventories(ctx context.Context, w *evidence.Writer, period report.Period) error {
+	lists, err := s.store.Inventories(ctx)
+	if err != nil {
+		return err
+	}
+	for i, info := range lists {
+		if info.Date.After(period.To) || i+1 < len(lists) && lists[i+1].Date.Before(period.From) {
+			continue
+		}
+		stored, err := s.store.Inventory(ctx, info.Date)
+		if err != nil {
+			return err
+		}
+		if err := w.Inventory(info.Date, stored); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"example.com/policyd/attest/inventory"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/wire"
+)
+
+func init() {
+	addRoutes(func(s *Server) []route {
+		return []route{
+			{"GET " + api.InventoriesPath, api.Auditor, returning(func(r *http.Request) ([]inventory.Info, error) { return s.store.Inventories(r.Context()) })},
+			{"POST " + api.InventoriesPath, api.Publisher, s.putInventory},
+			{"DELETE " + api.InventoriesPath + "/{date}", api.Admin, s.deleteInventory},
+		}
+	})
+}
+
+func (s *Server) putInventory(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(w, r, inventory.MaxStoredSize)
+	if err != nil {
+		return err
+	}
+	list, err := inventory.Decode(body)
+	if err != nil {
+		return err
+	}
+	const day = 24 * time.Hour
+	if list.Date = list.Date.UTC().Truncate(day); time.Until(list.Date) > day || list.Date.Unix() <= 0 {
+		return badRequest("a device list cannot be dated %s: give the day that it was exported", list.Date.Format(time.DateOnly))
+	}
+	if err := s.store.PutInventory(r.Context(), caller(r).Name, list); err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, list.Info)
+}
+
+func (s *Server) deleteInventory(w http.ResponseWriter, r *http.Request) error {
+	date, _ := time.Parse(time.DateOnly, r.PathValue("date")) // no list has the zero date
+	if err := s.store.DeleteInventory(r.Context(), caller(r).Name, date); errors.Is(err, store.ErrNotFound) {
+		return problem.New(wire.CodeNotFound, "policyctl inventory list shows the dates", "no device list is dated %s", r.PathValue("date"))
+	} else if err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

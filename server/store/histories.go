@@ -1,0 +1,76 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/attest/report"
+	"example.com/policyd/bundle"
+)
+
+// Roster returns up to limit devices with ids above after, in order, without their attestations.
+func (s *Store) Roster(ctx context.Context, after bundle.DeviceID, limit int) ([]*report.History, error) {
+	return list(ctx, s, func(row scanner) (*report.History, error) {
+		h := new(report.History)
+		var receipt, sig []byte
+		err := row.Scan((*string)(&h.ID), &receipt, &sig, (*millis)(&h.Retired))
+		h.Receipt = attest.NewEnvelope(receipt, sig)
+		return h, err
+	}, `SELECT id, receipt, receipt_sig, left_fleet FROM devices WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
+}
+
+// windowQuery selects heartbeats or reports ($3) of a range of devices, from the last received by $4.
+// CROSS JOIN makes SQLite seek within each device, and not scan its whole history.
+const windowQuery = `SELECT a.device, a.received, a.signed, a.seq, a.payload, a.sig FROM devices d CROSS JOIN attestations a
+	WHERE d.id BETWEEN $1 AND $2 AND a.device = d.id AND a.heartbeat = $3
+	AND a.received >= coalesce((SELECT max(received) FROM attestations WHERE device = d.id AND heartbeat = $3 AND received <= $4), 0)`
+
+// windowEnd stops at the first heartbeat that both clocks put after $5. All that the device had queued came before it.
+const windowEnd = ` AND a.received <= coalesce((SELECT min(received) FROM attestations
+	WHERE device = d.id AND heartbeat = TRUE AND received > $5 AND signed > $5), 9223372036854775807)`
+
+// arrival is an attestation with its place among those of one delivery.
+type arrival struct {
+	attest.Stored
+	signed, seq int64
+	heartbeat   int
+}
+
+// FillHistories gives consecutive devices of the roster the attestations that bear on a period.
+func (s *Store) FillHistories(ctx context.Context, devices []*report.History, period report.Period) error {
+	arrivals := make(map[bundle.DeviceID][]arrival, len(devices))
+	// Heartbeats come first, so that one that arrives meanwhile is never seen without its report.
+	for _, heartbeat := range []int{1, 0} {
+		query, args := windowQuery, []any{devices[0].ID, devices[len(devices)-1].ID, heartbeat == 1, millis(period.From)}
+		if end := period.To.Add(attest.MaxGap); end.Before(time.Now()) {
+			query, args = query+windowEnd, append(args, millis(end))
+		}
+		var device string
+		var payload, sig []byte
+		a := arrival{heartbeat: heartbeat}
+		columns := []any{&device, (*millis)(&a.Received), &a.signed, &a.seq, &payload, &sig}
+		err := each(ctx, s, func(row scanner) error {
+			err := row.Scan(columns...)
+			a.Envelope = attest.NewEnvelope(payload, sig)
+			arrivals[bundle.DeviceID(device)] = append(arrivals[bundle.DeviceID(device)], a)
+			return err
+		}, query, args...)
+		if err != nil {
+			return err
+		}
+	}
+	for _, h := range devices {
+		found := arrivals[h.ID]
+		slices.SortFunc(found, func(a, b arrival) int {
+			return cmp.Or(a.Received.Compare(b.Received), cmp.Compare(a.signed, b.signed), cmp.Compare(a.seq, b.seq), a.heartbeat-b.heartbeat)
+		})
+		h.Attestations = make([]attest.Stored, len(found))
+		for i, a := range found {
+			h.Attestations[i] = a.Stored
+		}
+	}
+	return nil
+}
