@@ -71,6 +71,9 @@ func (s *Stream) readHeader() error {
 	if err := json.Unmarshal(s.body, &s.Header); err != nil {
 		return s.fail(err)
 	}
+	if err := (report.Options{Period: s.Header.Period, Thresholds: s.Header.Thresholds}).Check(); err != nil {
+		return s.fail(err)
+	}
 	return s.next()
 }
 

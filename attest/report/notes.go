@@ -16,9 +16,6 @@ const maxNotes = 20
 // Notes says in words what there is to know about a device, with at most limit entries of each kind.
 func (d *Device) Notes(limit int) []string {
 	var notes []string
-	if d.Cause != "" {
-		notes = append(notes, d.Cause)
-	}
 	add := func(lines []string) {
 		if notes = append(notes, lines[:min(len(lines), limit)]...); len(lines) > limit {
 			notes = append(notes, fmt.Sprintf("and %d more", len(lines)-limit))
@@ -29,6 +26,9 @@ func (d *Device) Notes(limit int) []string {
 	add(d.exceptionNotes())
 	add(d.sourceNotes())
 	add(d.faultNotes())
+	if !slices.ContainsFunc(notes, func(note string) bool { return strings.HasSuffix(note, d.Cause) }) && d.Cause != "" {
+		notes = slices.Insert(notes, 0, d.Cause)
+	}
 	for _, remark := range []struct {
 		applies bool
 		text    string

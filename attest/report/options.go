@@ -42,6 +42,8 @@ type Period struct {
 	To   time.Time `json:"to"`
 }
 
+const maxPeriod = 100 * 365 * 24 * time.Hour
+
 // Instant reports whether the period has no length.
 func (p Period) Instant() bool { return !p.From.Before(p.To) }
 
@@ -80,6 +82,9 @@ func ParsePeriod(at, from, to string, now time.Time) (Period, error) {
 	if p.From, _, err = ParseTime(from); err == nil && p.Instant() {
 		err = problem.New(CodeOptions, "choose an earlier start", "the period starts at %s, which is not before its end at %s UTC", stamp(p.From), stamp(p.To))
 	}
+	if err == nil {
+		err = Options{Period: p}.Check()
+	}
 	return p, err
 }
 
@@ -110,8 +115,8 @@ func (o Options) Check() error {
 	if o.MinCopilot != "" && copilotVersion(o.MinCopilot) == "" {
 		return problem.New(CodeOptions, "write it as 1.0.83", "%q is not a Copilot version", o.MinCopilot)
 	}
-	if o.Thresholds.SilentAfter < attest.MaxGap || o.Thresholds.Grace < 0 {
-		return problem.New(CodeOptions, "choose longer times", "a device cannot be silent in less than %s, or have a negative grace period", attest.MaxGap)
+	if o.From.After(o.To) || o.To.Sub(o.From) > maxPeriod {
+		return problem.New(CodeOptions, "check the dates", "the period ends before it starts, or is over 100 years long")
 	}
 	return nil
 }

@@ -102,11 +102,11 @@ var want = map[string]row{
 	"SN-NEVER":     {"unenrolled", "never-joined", 0, 0, 0, 0, 0},
 }
 
-// The sums of want: 418 days less 7,890 s in compliance, of 430 days observed.
+// The sums of want: 508 days less 7,890 s in compliance, of 520 days observed.
 var wantFigures = []string{
 	"3 of 8 listed machines (37.5%)",
 	"3 throughout, 1 unknown, 3 lapsed, 1 never-joined",
-	"97.18% of 430.0 days observed; 110.0 days unobserved",
+	"97.67% of 520.0 days observed; 110.0 days unobserved",
 	"1 unenrolled, 1 silent, 1 conflict, 5 compliant",
 	"5 of 8 (62.5%)",
 	"7, of which 2 seen running",

@@ -112,4 +112,6 @@ func (w *world) ctl(code int, args ...string) (stdout, stderr string) {
 	return out.String(), errs.String()
 }
 
-func (w *world) write(name, content string) { w.check(os.WriteFile(w.path(name), []byte(content), 0o600)) }
+func (w *world) write(name, content string) {
+	w.check(os.WriteFile(w.path(name), []byte(content), 0o600))
+}

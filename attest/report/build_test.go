@@ -1,0 +1,66 @@
+package report_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"testing"
+
+	"example.com/policyd/attest/inventory"
+	"example.com/policyd/attest/report"
+	"example.com/policyd/internal/testfleet"
+)
+
+type input []*testfleet.Device
+
+func (in *input) Check(*report.History) error { return nil }
+
+func (in *input) Next() (*report.History, error) {
+	if len(*in) == 0 {
+		return nil, io.EOF
+	}
+	d := (*in)[0]
+	*in = (*in)[1:]
+	return &d.History, nil
+}
+
+func TestEachListedMachineCountsOnce(t *testing.T) {
+	f := newFleet(t)
+	healthy := func(name, serial string, from float64) *testfleet.Device {
+		return f.Join(name, serial, at(from)).Install(at(from)).Until(at(400))
+	}
+	retired := healthy("gone", "SN5", -1)
+	retired.Retired = at(-0.5)
+	devices := input{
+		f.Join("reinstalled", "SN1", at(-1)).Install(at(-1)).Until(at(10)), healthy("reinstalled", "SN1", 12),
+		healthy("dual-boot", "SN2", -1), healthy("dual-boot", "SN2", -1).Tamper(at(400)),
+		healthy("stranger", "SN3", -1), healthy("white-box", "Default string", -1), retired,
+	}
+	o := options(0, 400)
+	o.Inventory = &inventory.List{Machines: []inventory.Machine{{Serial: "SN1"}, {Serial: "SN2"}, {Name: "other-box", Serial: "Default string"}, {Serial: "SN5"}}}
+	r := testfleet.Must(report.Build(t.Context(), f.Catalog(), &devices, o, testfleet.Must(report.ParseFormat("text"))))
+	defer r.Close()
+	if want := (report.Share{Count: 1, Of: 4}); r.Fleet.Coverage != want || *r.Fleet.Held != want || r.Fleet.Unlisted != 2 || r.Fleet.States["unenrolled"] != 2 {
+		t.Errorf("got %+v, held %v", r.Fleet, *r.Fleet.Held)
+	}
+}
+
+func TestAnEmptyFleetIsNotCovered(t *testing.T) {
+	for _, format := range []string{"text", "json", "csv", "html", "oscal"} {
+		for _, o := range []report.Options{options(5, 5), options(0, 5)} {
+			var out bytes.Buffer
+			r := testfleet.Must(report.Build(t.Context(), newFleet(t).Catalog(), &input{}, o, testfleet.Must(report.ParseFormat(format))))
+			if err := r.Write(&out); err != nil || r.Fleet.Headline().Percent() != 0 || out.Bytes()[0] == '{' && !json.Valid(out.Bytes()) {
+				t.Errorf("%s: %v\n%s", format, err, &out)
+			}
+		}
+	}
+}
+
+func TestSharesRoundDown(t *testing.T) {
+	for share, want := range map[report.Share]string{{99_999, 100_000}: "99.99%", {29, 100}: "29%", {1<<60 - 1, 1 << 60}: "99.99%", {7, 7}: "100%"} {
+		if share.String() != want {
+			t.Errorf("%d of %d is %s, want %s", share.Count, share.Of, share, want)
+		}
+	}
+}
