@@ -18,29 +18,32 @@ const host = bundle.OS(runtime.GOOS)
 // bench is a temporary folder that stands in for a device.
 type bench struct {
 	dir    string
-	guard  string // empty if there is none
+	guard  string // the one beside this program; empty if there is none
 	path   []string
 	placed map[*bundle.Bundle]string
 }
 
-func newBench(guard string) (*bench, error) {
+func newBench() (*bench, error) {
 	dir, err := os.MkdirTemp("", "policyctl-test-")
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{dir: dir, guard: findGuard(guard), path: filepath.SplitList(os.Getenv("PATH")), placed: map[*bundle.Bundle]string{}}
+	b := &bench{dir: dir, guard: findGuard(), path: filepath.SplitList(os.Getenv("PATH")), placed: map[*bundle.Bundle]string{}}
 	if _, err := exec.LookPath("pwsh"); err == nil && host != bundle.Windows {
 		b.aliasPowerShell()
 	}
 	return b, nil
 }
 
-func findGuard(given string) string {
-	if self, err := os.Executable(); given == "" && err == nil {
-		self, _ = filepath.EvalSymlinks(self)
-		given = filepath.Join(filepath.Dir(self), "policy-guard")
+func findGuard() string {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
 	}
-	guard, _ := exec.LookPath(given)
+	if err != nil {
+		return ""
+	}
+	guard, _ := exec.LookPath(filepath.Join(filepath.Dir(self), "policy-guard"))
 	return guard
 }
 

@@ -19,8 +19,7 @@ import (
 
 // Options says how to run cases. The zero value is what a push uses.
 type Options struct {
-	Copilot bool   // repeat the Linux cases on the installed Copilot CLI
-	Guard   string // the policy-guard program; by default the one beside this executable
+	Copilot bool // repeat the Linux cases on the installed Copilot CLI
 }
 
 // subject is one bundle's hooks for one system, as one group gets them.
@@ -43,7 +42,7 @@ func Run(ctx context.Context, dir string, p *bundle.Policy, bundles map[bundle.D
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBench(opts.Guard)
+	b, err := newBench()
 	if err != nil {
 		return nil, err
 	}
@@ -159,34 +158,4 @@ func hookNames(subjects []subject) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(names))
-}
-
-// Try puts one call to a bundle's hooks for a system. The case need expect nothing.
-func Try(ctx context.Context, from *bundle.Bundle, system bundle.OS, c Case, opts Options) (*Result, error) {
-	probe := c
-	probe.Expect = hookrun.Allow
-	if fault, fix := probe.fault(); fault != "" {
-		return nil, problem.New("usage", fix, "%s", fault)
-	}
-	hooks, err := copilot.ParseHooks(from.Targets[system].Hooks)
-	if err != nil {
-		return nil, err
-	}
-	b, err := newBench(opts.Guard)
-	if err != nil {
-		return nil, err
-	}
-	defer b.close()
-	if err := b.place(from); err != nil {
-		return nil, err
-	}
-	j := &job{planned: planned{c, hookplan.For(hooks, c.call(system))}, bundle: from, system: system, result: c.newResult()}
-	j.result.Systems = []bundle.OS{system}
-	if err := j.run(ctx, b); err != nil {
-		return nil, err
-	}
-	if j.result.Status == Failed && j.result.Check(j.result.Verdict) == nil { // exit code 2 is a fair way to deny a call that is not harmless
-		j.result.Status, j.result.Problem = Passed, ""
-	}
-	return j.result, nil
 }

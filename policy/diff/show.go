@@ -47,6 +47,12 @@ func (s Side) Choose(device bundle.Device, now time.Time) (*bundle.Choice, error
 	return choice, nil
 }
 
+// Plain returns what a group runs when no exception applies.
+func (s Side) Plain(group string) (*bundle.Bundle, error) {
+	_, err := s.Choose(bundle.Device{Group: group}, time.Time{})
+	return s.plain(group), err
+}
+
 // Show describes a choice on one system.
 func Show(s Side, choice *bundle.Choice, system bundle.OS) *View {
 	chosen := s.Bundles[choice.Bundle]

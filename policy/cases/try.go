@@ -1,0 +1,63 @@
+package cases
+
+import (
+	"context"
+	"encoding/json"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/copilot/hookplan"
+	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/problem"
+)
+
+// ParseCall reads a call as it is typed. The text is a command for a shell tool or none, a patch for apply_patch,
+// and otherwise JSON: the tool's arguments, or the fields of an event that has no tool.
+func ParseCall(event, tool, text string) (Case, error) {
+	c := Case{Event: copilot.Event(event), Tool: tool, Expect: hookrun.Allow}
+	var err error
+	switch {
+	case c.event() == "":
+	case !hookplan.IsToolEvent(c.event()):
+		err = json.Unmarshal([]byte(text), &c.Input)
+	case tool == "" || copilot.ClaudeName(tool) == "Bash":
+		c.Command = text
+	case tool == "apply_patch":
+		c.Args = text
+	default:
+		err = json.Unmarshal([]byte(text), &c.Args)
+	}
+	if err != nil {
+		return c, problem.New("usage", `write an object, such as '{"path": "README.md"}'`, "the call is not a JSON object: %w", err)
+	}
+	if fault, fix := c.fault(); fault != "" {
+		return c, problem.New("usage", fix, "%s", fault)
+	}
+	c.Expect = hookrun.None
+	return c, nil
+}
+
+// Try puts one call to a bundle's hooks for a system. It has failed only if a hook broke.
+func Try(ctx context.Context, from *bundle.Bundle, system bundle.OS, c Case) (*Result, error) {
+	hooks, err := copilot.ParseHooks(from.Targets[system].Hooks)
+	if err != nil {
+		return nil, err
+	}
+	b, err := newBench()
+	if err != nil {
+		return nil, err
+	}
+	defer b.close()
+	if err := b.place(from); err != nil {
+		return nil, err
+	}
+	j := &job{planned: planned{c, hookplan.For(hooks, c.call(system))}, bundle: from, system: system, result: c.newResult()}
+	j.result.Systems = []bundle.OS{system}
+	if err := j.run(ctx, b); err != nil {
+		return nil, err
+	}
+	if j.result.Status == Failed && j.result.Check(j.result.Verdict) == nil { // exit code 2 is a fair way to deny a call that is not harmless
+		j.result.Status, j.result.Problem = Passed, ""
+	}
+	return j.result, nil
+}
