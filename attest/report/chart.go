@@ -87,13 +87,20 @@ func newChart(s *Summary) *chart {
 			c.Dates = append(c.Dates, mark{left, interval.From.UTC().Format(layout)})
 		}
 	}
+	c.Releases = releaseMarks(s)
+	return c
+}
+
+// releaseMarks labels as many releases as there is room for.
+func releaseMarks(s *Summary) (marks []mark) {
+	const digitWidth = 8
+	free := 0.0
 	for _, change := range s.Changes {
-		x := plotWidth * s.position(change.Created)
-		if n := len(c.Releases); x >= 0 && (n == 0 || x-c.Releases[n-1].X > plotWidth/36) { // room for the label
-			c.Releases = append(c.Releases, mark{x, fmt.Sprint(change.Release)})
+		if x, label := plotWidth*s.position(change.Created), fmt.Sprint(change.Release); x >= free {
+			marks, free = append(marks, mark{x, label}), x+float64(digitWidth*(len(label)+1))
 		}
 	}
-	return c
+	return marks
 }
 
 // stripCells is the resolution of a device's timeline on the page.
