@@ -1,0 +1,26 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/daemon"
+	"example.com/policyd/platform"
+)
+
+// layoutOf returns the machine that a command acts on: the real one, or the one under --root.
+func layoutOf(cmd *cobra.Command) (platform.Layout, error) {
+	dir, _ := cmd.Flags().GetString("root")
+	return platform.NewLayout(dir)
+}
+
+// agentOf returns the agent for one command, which logs only what needs attention.
+func agentOf(cmd *cobra.Command) (*daemon.Agent, error) {
+	layout, err := layoutOf(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return daemon.New(layout, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))), nil
+}

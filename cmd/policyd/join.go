@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/internal/cli"
+)
+
+func init() {
+	var tokenFile string
+	cmd := &cobra.Command{
+		Use: "join --token-file FILE", Short: "Enrol this machine in a fleet", Args: cli.Args(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			token, err := cli.ReadToken(cmd, tokenFile)
+			if err != nil {
+				return err
+			}
+			agent, err := agentOf(cmd)
+			if err != nil {
+				return err
+			}
+			joined, err := agent.Join(cmd.Context(), token)
+			if err != nil {
+				return err
+			}
+			return cli.Print(cmd, joined, func(w io.Writer) {
+				verb := "Joined"
+				if joined.Already {
+					verb = "Already joined"
+				}
+				fmt.Fprintf(w, "%s %s in group %s, as device %s.\n", verb, cli.Text(joined.Server), cli.Text(joined.Group), joined.Device)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&tokenFile, "token-file", "", "read the join token from `FILE`, or - for standard input")
+	_ = cmd.MarkFlagRequired("token-file")
+	root.AddCommand(cli.JSONFlag(cmd))
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/daemon"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/problem"
+)
+
+func init() {
+	var format string
+	cmd := &cobra.Command{
+		Use: "status", Short: "Say whether this machine is protected, and if not, why; needs no privileges", Args: cli.Args(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			layout, err := layoutOf(cmd)
+			if err != nil {
+				return err
+			}
+			status, err := daemon.ReadStatus(layout)
+			if err != nil {
+				return err
+			}
+			if format != "" {
+				return writeForMDM(cmd.OutOrStdout(), format, status)
+			}
+			if err := cli.Print(cmd, status, func(w io.Writer) { writeStatus(w, status) }); err != nil || status.Protected {
+				return err
+			}
+			return cli.ErrFound
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "", "print for an MDM, and exit 0 in any state: intune or jamf")
+	root.AddCommand(cli.JSONFlag(cmd))
+}
+
+func writeForMDM(w io.Writer, format string, status *daemon.Status) (err error) {
+	switch strings.ToLower(format) {
+	case "intune":
+		err = json.NewEncoder(w).Encode(map[string]any{"PolicydProtected": status.Protected, "PolicydState": status.State, "PolicydRelease": status.Release})
+	case "jamf":
+		_, err = fmt.Fprintf(w, "<result>%s</result>\n", status.State)
+	default:
+		err = problem.New("usage", "choose intune or jamf, or use --json", "there is no format %q", format)
+	}
+	return err
+}
+
+func headline(status *daemon.Status) string {
+	if status.Protected {
+		return fmt.Sprintf("Protected by release %d (%s).", status.Release, status.State)
+	}
+	return fmt.Sprintf("Not protected (%s).", status.State)
+}
+
+func writeStatus(w io.Writer, status *daemon.Status) {
+	fmt.Fprintln(w, headline(status))
+	table := cli.NewTable(w)
+	defer table.Flush()
+	row := func(label, text string) {
+		if text != "" {
+			table.Row("  "+label, text)
+		}
+	}
+	row("why", status.Cause)
+	row("hint", status.Remedy)
+	row("exception", strings.Join(status.Exceptions, ", "))
+	for _, trouble := range status.Problems {
+		row("problem", trouble.Cause)
+		row("hint", trouble.Remedy)
+	}
+	if status.ReportOnly {
+		row("mode", "report-only: nothing is installed or repaired")
+	}
+	for _, item := range status.Findings.Items {
+		row(string(item.Kind), item.Path)
+	}
+	for _, other := range status.Findings.Foreign {
+		row("not ours", other.Path)
+	}
+	if seen := status.Seen; seen != nil {
+		row("seen running", fmt.Sprintf("Copilot %s, %s", seen.Copilot, cli.Time(seen.Time)))
+	}
+	if status.Device != "" {
+		row("device", fmt.Sprintf("%s, group %s", status.Device, status.Group))
+		row("server", status.Server)
+		row("checked", cli.Time(status.Checked))
+	}
+}

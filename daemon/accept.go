@@ -1,0 +1,65 @@
+package daemon
+
+import (
+	"slices"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/problem"
+	"example.com/policyd/sync/pull"
+	"example.com/policyd/sync/transport"
+)
+
+// accept stores what a pull verified.
+func (a *Agent) accept(s *state, pulled *news) {
+	a.upcoming.pullProblem = problem.Summarize(pulled.err)
+	update, p := pulled.update, &s.progress
+	if update == nil || pulled.device != s.enrolment.Device {
+		return
+	}
+	if update.Root != nil && update.Root.Version() > s.enrolment.RootVersion {
+		s.enrolment.Root, s.enrolment.RootVersion = update.Root.Raw, update.Root.Version()
+		if err := a.disk.saveEnrolment(s.enrolment); err != nil {
+			a.log.Error("cannot store the new trust root", "error", err)
+		}
+	}
+	if pulled.err != nil {
+		if !problem.Is(pulled.err, transport.CodeUnreachable) { // a download that broke off is no refusal
+			p.Refusal, p.Tag = a.upcoming.pullProblem, ""
+		}
+		return
+	}
+	manifest := update.Release.Manifest
+	if manifest.Version < p.Floor { // another process accepted a newer one meanwhile
+		return
+	}
+	if err := a.store(s, update); err != nil {
+		p.Unstored = &attest.Failure{Summary: *problem.Summarize(err), Policy: manifest.Newest().Version}
+		pulled.err = err
+		return
+	}
+	p.Floor, p.Tag, p.Advance, p.FreshUntil, p.Refusal, p.Unstored = manifest.Version, update.Tag, update.Advance, update.FreshUntil, nil, nil
+	// A clock that once ran ahead must not rule for ever. It comes back only if the server's agrees.
+	if now := slices.MaxFunc([]time.Time{time.Now().Round(0), pulled.serverTime.Round(0)}, time.Time.Compare); p.Clock.After(now) {
+		p.Clock = now
+	}
+}
+
+// store writes bundles before the release that names them.
+func (a *Agent) store(s *state, update *pull.Update) error {
+	for _, b := range update.Bundles {
+		if err := a.disk.saveBundle(b); err != nil {
+			return err
+		}
+		s.opened[b.Digest] = b
+	}
+	if s.manifest != nil && slices.Equal(s.release.Manifest, update.Release.Signed.Manifest) {
+		return nil
+	}
+	release := storedRelease{Fleet: s.enrolment.Fleet, Manifest: update.Release.Signed.Manifest}
+	if err := a.disk.saveRelease(release); err != nil {
+		return err
+	}
+	s.release, s.manifest, a.retryAt = release, update.Release.Manifest, time.Time{}
+	return nil
+}

@@ -1,0 +1,51 @@
+package daemon
+
+import (
+	"context"
+
+	"example.com/policyd/installer"
+	"example.com/policyd/problem"
+)
+
+// Plan returns what [Agent.Sync] would change. It asks the server if fetch is set, and stores nothing.
+func (a *Agent) Plan(ctx context.Context, fetch bool) (result installer.Result, err error) {
+	pulled := &news{}
+	if fetch {
+		if pulled = a.pull(ctx, 0, ""); pulled.err != nil {
+			return result, pulled.err
+		}
+	}
+	err = a.locked(ctx, func(s *state) error {
+		digest := s.progress.Applied.Bundle
+		if update := pulled.update; update != nil {
+			s.manifest, s.progress.Advance = update.Release.Manifest, update.Advance
+			for _, b := range update.Bundles {
+				s.opened[b.Digest] = b
+			}
+		}
+		choice, _, err := s.choose()
+		if err != nil {
+			return err
+		}
+		if choice != nil && (fetch || digest == "") {
+			digest = choice.Bundle
+		}
+		if digest == "" {
+			return errNoPolicy(s)
+		}
+		b := a.open(s, digest)
+		if b == nil {
+			return errBundleLost
+		}
+		result, err = a.installer.Inspect(b)
+		return err
+	})
+	return result, err
+}
+
+func errNoPolicy(s *state) error {
+	if !s.enrolment.joined() {
+		return errNotJoined
+	}
+	return problem.New("no-policy", "run policyd sync", "this machine has no policy yet")
+}

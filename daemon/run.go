@@ -1,0 +1,155 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/daemon/config"
+	"example.com/policyd/guard/audit"
+	"example.com/policyd/platform"
+)
+
+const (
+	// tick is how often the service looks at the wall clock, since timers stop while a laptop sleeps.
+	tick = 10 * time.Second
+	// Past a burst of changes, repairs are spaced out, so that a fight with another tool costs little.
+	repairBurst    = 50
+	repairInterval = 250 * time.Millisecond
+)
+
+// Run is the service. It returns only when ctx ends.
+func Run(ctx context.Context, layout platform.Layout, log *slog.Logger) error {
+	for ctx.Err() == nil {
+		newService(New(layout, log)).run(ctx)
+	}
+	return nil
+}
+
+// service runs an agent's loops under one configuration.
+type service struct {
+	*Agent
+	attested signal // the outbox may have something new
+	repull   signal // stop waiting on the server, and ask again now
+}
+
+// signal wakes one loop. Signals that arrive while it is busy count as one.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+func newService(agent *Agent) *service { return &service{agent, make(signal, 1), make(signal, 1)} }
+
+// run returns when ctx ends, or the configuration changes.
+func (s *service) run(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	defer cancel()
+
+	changes, err := s.installer.Watch(ctx)
+	if err != nil {
+		s.log.Warn("cannot watch for changes, so repairs wait for the rescan", "error", err)
+	}
+	var sighted <-chan struct{}
+	if s.listen(ctx); s.collector != nil {
+		sighted = s.collector.Sighted()
+		loops.Go(func() { _ = s.collector.Run(ctx) }) // returns nil when ctx ends
+		defer s.keepActivity(context.WithoutCancel(ctx))
+	}
+	s.check(ctx)
+	loops.Go(func() { s.pullLoop(ctx) })
+	loops.Go(func() { s.sendLoop(ctx) })
+	s.watchLoop(ctx, changes, sighted)
+}
+
+// listen opens the socket on which the guard reports. Policy is enforced without it.
+func (s *service) listen(ctx context.Context) {
+	err := s.locked(ctx, func(stored *state) (err error) {
+		s.collector, err = audit.Listen(audit.Options{Socket: s.disk.Socket, LogDir: s.disk.LogDir, Initial: stored.progress.Activity})
+		return err
+	})
+	if err != nil {
+		s.log.Warn("there will be no audit log", "error", err)
+	}
+}
+
+func (s *service) keepActivity(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	err := s.locked(ctx, func(stored *state) error {
+		stored.progress.Activity = s.collector.Activity()
+		return s.saveProgress(stored)
+	})
+	if err != nil {
+		s.log.Warn("cannot store the guard's counts", "error", err)
+	}
+}
+
+// check makes a pass without news.
+func (s *service) check(ctx context.Context) {
+	if _, err := s.pass(ctx, nil); err != nil && ctx.Err() == nil {
+		s.log.Error("cannot record what was found", "error", err)
+	}
+	s.attested.raise()
+	if s.next().pull {
+		s.repull.raise()
+	}
+}
+
+// watchLoop makes a pass whenever there is reason to. It needs no network.
+func (s *service) watchLoop(ctx context.Context, changes, sighted <-chan struct{}) {
+	repairs := rate.NewLimiter(rate.Every(repairInterval), repairBurst)
+	for lastPass, settled := wallClock(), false; ; {
+		due := lastPass.Add(min(s.config.RescanInterval, attest.HeartbeatInterval))
+		if end := s.next().at; !end.IsZero() && end.Before(due) {
+			due = end
+		}
+		before := wallClock()
+		select {
+		case <-ctx.Done():
+			return
+		case <-changes:
+			_ = repairs.Wait(ctx)
+		case <-sighted:
+		case <-time.After(max(min(tick, time.Until(due)), repairInterval)):
+			if s.reconfigured() {
+				s.log.Info("the configuration has changed")
+				return
+			}
+			now := wallClock()
+			if jump := now.Sub(before); jump > 3*tick || jump < 0 {
+				s.repull.raise() // the machine slept, and the connection is probably dead
+			} else if now.Before(due) {
+				if !settled {
+					debug.FreeOSMemory()
+				}
+				settled = true
+				continue
+			}
+		}
+		s.check(ctx)
+		lastPass, settled = wallClock(), false
+	}
+}
+
+// wallClock is the time without its monotonic reading, so that differences include sleep.
+func wallClock() time.Time { return time.Now().Round(0) }
+
+func (s *service) reconfigured() bool {
+	settings, err := config.Load(s.disk.Layout)
+	if settings.JoinToken == "" { // a used token is removed, which changes nothing
+		settings.JoinToken = s.config.JoinToken
+	}
+	return settings != s.config || (err == nil) != (s.configErr == nil)
+}

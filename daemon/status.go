@@ -1,0 +1,134 @@
+package daemon
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/platform"
+	"example.com/policyd/problem"
+)
+
+// Status answers "is this machine protected, and if not, why?". Every user can read it.
+type Status struct {
+	Format int `json:"format"`
+	// Protected means that a signed policy is installed whole, even if a newer one is pending or has failed.
+	Protected bool `json:"protected"`
+	attest.Verdict
+	Remedy string `json:"remedy,omitempty"`
+
+	Release    int64           `json:"release"` // that published the installed policy
+	Newest     int64           `json:"newest"`  // that the device has verified
+	Bundle     bundle.Digest   `json:"bundle,omitempty"`
+	ReportOnly bool            `json:"reportOnly,omitempty"`
+	Findings   attest.Findings `json:"findings"`
+
+	Device bundle.DeviceID `json:"device,omitempty"`
+	Group  string          `json:"group,omitempty"`
+	Server string          `json:"server,omitempty"`
+
+	Seen     *attest.Sighting  `json:"seenRunning,omitempty"`
+	Problems []problem.Summary `json:"problems,omitempty"` // with the server or the configuration
+	// Checked is renewed with every change, and every heartbeat.
+	Checked time.Time `json:"checked,omitzero"`
+}
+
+// describe judges the machine by the same table as the server.
+func (a *Agent) describe(s *state, found outcome) *Status {
+	e, now := &s.enrolment, time.Now().UTC().Truncate(time.Second)
+	status := &Status{
+		Format: stateFormat, Release: found.status.Policy, Newest: found.status.Release, Bundle: found.status.Bundle,
+		ReportOnly: a.config.ReportOnly, Findings: found.status.Findings, Seen: s.progress.Activity.Seen, Checked: now,
+	}
+	for _, trouble := range []*problem.Summary{cmp.Or(a.upcoming.pullProblem, found.status.Stale), problem.Summarize(a.configErr)} {
+		if trouble != nil && trouble.Code != CodeNotJoined {
+			status.Problems = append(status.Problems, *trouble)
+		}
+	}
+	seen := attest.ExamineOwn(found.index, &found.status)
+	status.Protected = seen.Bundle != "" && seen.Drift == "" && seen.Conflict == ""
+	if !e.joined() {
+		status.unenrolled()
+		return status
+	}
+
+	device, c := e.device(), attest.Case{Heard: now, Seen: &seen, Latest: s.manifest, Now: now}
+	status.Device, status.Group, status.Server, c.Device = e.Device, e.Group, e.Server, &device
+	if s.manifest != nil {
+		status.Group, c.Now = s.manifest.Newest().GroupOf(device), s.now()
+		c.Heard = c.Now
+	}
+	switch status.Verdict = attest.Judge(c, attest.DefaultThresholds()); {
+	case s.manifest == nil && seen.Failure == nil:
+		status.Cause, status.Remedy = "has not received a release yet", "run policyd sync, or policyd doctor"
+	case seen.Failure != nil:
+		status.State, status.Cause, status.Remedy = attest.Failed, seen.Failure.Cause, seen.Failure.Remedy
+	case status.State == attest.Drifted && a.config.ReportOnly:
+		status.Remedy = "turn report_only off to enforce the policy"
+	case status.State == attest.Conflict:
+		status.Remedy = "remove the other source, or ask an admin to set takeover: true in policy.yaml if it is a file"
+	}
+	return status
+}
+
+func (s *Status) unenrolled() {
+	summary := problem.Summarize(errNotJoined)
+	s.Verdict, s.Remedy = attest.Verdict{State: attest.Unenrolled, Cause: summary.Cause}, summary.Remedy
+}
+
+// publish writes the status file, unless it says the same and is recent.
+func (d disk) publish(status *Status) error {
+	if old, raw, err := d.readStatus(); err == nil && status.Checked.Sub(old.Checked).Abs() < attest.HeartbeatInterval {
+		same := *status
+		same.Checked = old.Checked
+		if slices.Equal(raw, same.encode()) {
+			return nil
+		}
+	}
+	return d.WriteFile(d.StatusFile, status.encode(), platform.Public)
+}
+
+func (s *Status) encode() []byte {
+	data, _ := json.MarshalIndent(s, "", "  ")
+	return append(data, '\n')
+}
+
+func (d disk) readStatus() (status *Status, raw []byte, err error) {
+	status = new(Status)
+	if raw, err = d.ReadTrusted(d.StatusFile); err == nil {
+		err = json.Unmarshal(raw, status)
+	}
+	return status, raw, err
+}
+
+// ReadStatus returns what policyd last found, corrected by a fresh look at the files that Copilot reads. It needs no privileges.
+func ReadStatus(layout platform.Layout) (*Status, error) {
+	status, _, err := disk{layout}.readStatus()
+	if errors.Is(err, fs.ErrNotExist) {
+		status.Format = stateFormat
+		status.unenrolled()
+		return status, nil
+	} else if err != nil {
+		return nil, problem.New("no-status", "run policyd sync as root, which writes it anew", "cannot read the status: %w", err)
+	}
+	for _, item := range status.Findings.Items {
+		if !status.Protected || item.Registry || item.Kind != attest.Hooks && item.Kind != attest.Settings {
+			continue
+		}
+		if content, err := layout.ReadTrusted(item.Path); err != nil || bundle.Sum(content) != item.SHA256 {
+			status.Protected, status.Remedy = false, "start the policyd service, or run policyd sync"
+			status.Verdict = attest.Verdict{State: attest.Drifted, Cause: item.Path + ": changed since policyd last looked"}
+		}
+	}
+	if time.Since(status.Checked) > attest.MaxGap {
+		status.Problems = append(status.Problems, problem.Summary{
+			Code: "not-running", Cause: "policyd has not checked this machine lately", Remedy: "start the policyd service",
+		})
+	}
+	return status, nil
+}
