@@ -30,6 +30,7 @@ const (
 // documents is all that Copilot reads as policy on this machine, and our claims to it.
 type documents struct {
 	hooks, settings, state folder
+	stateError             error // why the spare claim could not be read
 	registry               keys
 	preferences            []attest.Source // forced by an MDM on macOS
 	preferenceFolders      []string
@@ -45,18 +46,13 @@ type folder struct {
 
 func readDocuments(layout platform.Layout) (documents, error) {
 	var found documents
-	var hooks, settings, state, registry error
+	var hooks, settings, registry error
 	found.hooks, hooks = readFolder(layout, layout.HooksDir, func(name string) bool { return strings.HasSuffix(name, ".json") })
 	found.settings, settings = readFolder(layout, filepath.Dir(layout.SettingsFile), nil, settingsName, claimName, backupName)
-	if found.state, state = readFolder(layout, layout.StateDir, nil, claimName); found.settings.has(claimName) {
-		state = nil // one claim is enough
-	}
-	found.state.leftovers = nil // the daemon writes there too
-	if layout.Registry != nil {
-		found.registry, registry = readKeys(layout.Registry)
-	}
+	found.state, found.stateError = readFolder(layout, layout.StateDir, nil, claimName)
+	found.registry, registry = readKeys(layout.Registry)
 	found.readPreferences(layout.ManagedPreferences)
-	return found, cmp.Or(hooks, settings, state, registry)
+	return found, cmp.Or(hooks, settings, registry)
 }
 
 // readFolder reads the named entries, and those that match.

@@ -97,8 +97,9 @@ func (p *pass) inForce() bool {
 		return false
 	}
 	if p.record.hooksAtStart == nil {
-		found, _ := readDocuments(p.layout)
-		p.record.hooksAtStart = []bundle.Digest{found.hooks.entries[HooksName].sum, found.registry.hooksSum()}
+		file, _ := readFolder(p.layout, p.layout.HooksDir, nil, HooksName)
+		registry, _ := readKeys(p.layout.Registry)
+		p.record.hooksAtStart = []bundle.Digest{file.entries[HooksName].sum, registry.hooksSum()}
 	}
 	return slices.Contains(p.record.hooksAtStart, bundle.Sum(hooks))
 }
@@ -167,7 +168,11 @@ func (p *pass) withoutDanglingHooks(steps []step) []step {
 
 func (p *pass) readDocuments() (err error) {
 	p.found, err = readDocuments(p.layout)
-	return err
+	// The spare claim does not matter while we keep the file. To give it up, or to call it someone else's, we must see it.
+	if _, _, file, _ := p.wanted().places(p.found); len(file) > 0 && p.found.ownsSettings() {
+		return err
+	}
+	return cmp.Or(err, p.found.stateError)
 }
 
 func (p *pass) wanted() wanted {

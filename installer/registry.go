@@ -36,6 +36,9 @@ type registryClaim struct {
 }
 
 func readKeys(registry platform.Registry) (found keys, err error) {
+	if registry == nil {
+		return found, nil
+	}
 	read := func(name string) platform.Key {
 		key, failed := registry.Read(name)
 		err = cmp.Or(err, failed)

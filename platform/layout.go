@@ -7,11 +7,13 @@
 package platform
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
@@ -72,7 +74,20 @@ func (l Layout) Prepare() error {
 		}
 		dir.Close()
 	}
+	l.removeLeftovers(l.StateDir)
 	return nil
+}
+
+// removeLeftovers deletes the temporary files of a policyd that was killed. A recent one may still be in use.
+func (l Layout) removeLeftovers(folder string) {
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && IsTemporary(entry.Name()) {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
+				_ = l.Remove(path)
+			}
+		}
+		return err
+	})
 }
 
 // Owns reports whether policyd repairs path, as it does in its own folders and Copilot's.

@@ -1,0 +1,5 @@
+//go:build wine
+
+package main
+
+import _ "example.com/policyd/internal/wineshim"

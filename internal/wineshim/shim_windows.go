@@ -1,0 +1,49 @@
+//go:build wine
+
+package wineshim
+
+import (
+	"os"
+	"strings"
+	"unsafe"
+
+	_ "github.com/kardianos/service" // sets interactive before we do
+	"golang.org/x/sys/windows"
+
+	_ "example.com/policyd/platform" // holds systemAccounts
+)
+
+//go:linkname deleteatFallback internal/syscall/windows.TestDeleteatFallback
+var deleteatFallback bool
+
+//go:linkname interactive github.com/kardianos/service.interactive
+var interactive bool
+
+//go:linkname systemAccounts example.com/policyd/platform.systemAccounts
+var systemAccounts []string
+
+// wineUser owns every file under Wine, whatever owner was set.
+const wineUser = "S-1-5-21-0-0-0-1000"
+
+func init() {
+	deleteatFallback = true
+	systemAccounts = append(systemAccounts, wineUser)
+	interactive = !startedByServiceManager()
+}
+
+// startedByServiceManager leaves out the test for session 0, which Wine's services fail.
+func startedByServiceManager() bool {
+	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
+	if err != nil {
+		return false
+	}
+	defer windows.CloseHandle(snapshot) //nolint:errcheck // nothing was written
+	parent := uint32(os.Getppid())
+	process := windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
+	for err = windows.Process32First(snapshot, &process); err == nil; err = windows.Process32Next(snapshot, &process) {
+		if process.ProcessID == parent {
+			return strings.EqualFold(windows.UTF16ToString(process.ExeFile[:]), "services.exe")
+		}
+	}
+	return false
+}
