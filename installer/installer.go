@@ -176,5 +176,5 @@ func (p *pass) unsettle(s step) error {
 		return nil
 	}
 	return problem.New(CodeUnsettled, "stop the tool that keeps changing it, or use a file system that keeps owners and modes",
-		"%s does not stay as policyd writes it", s.path(p.layout))
+		"%s does not stay as policyd writes it: it %s", s.path(p.layout), cmp.Or(s.why, "keeps changing"))
 }

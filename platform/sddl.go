@@ -35,7 +35,7 @@ func descriptorFor(access Access, container bool, owner string) string {
 		sddl += "(A;" + inherit + ";FA;;;" + account + ")"
 	}
 	if access != Private {
-		sddl += "(A;" + inherit + ";0x1200a9;;;BU)(A;" + inherit + ";0x1200a9;;;AC)" // read and run, from an app container too
+		sddl += "(A;" + inherit + ";0x1200a9;;;WD)(A;" + inherit + ";0x1200a9;;;AC)" // everyone reads and runs, app containers too
 	}
 	return sddl
 }
