@@ -122,3 +122,12 @@ func volume(name string) string {
 }
 
 func cleanUnder(root, name string) string { return root + path.Clean("/"+name) }
+
+// LocalPath returns the path in what follows file:// in a URL.
+func LocalPath(address string) string {
+	name := strings.TrimPrefix(address, "localhost")
+	if len(name) > 0 && volume(name[1:]) != "" {
+		return name[1:]
+	}
+	return name
+}

@@ -39,7 +39,7 @@ func credentialFiles() []string {
 		"~/.npmrc", "~/.pypirc", "~/.cargo/credentials*", "~/.gem/credentials",
 		"~/.gnupg/private-keys-v1.d", "~/.gnupg/secring.gpg", "~/.password-store", "~/.local/share/keyrings",
 		"~/library/keychains", "/library/keychains", "~/appdata/*/microsoft/credentials", "?:/windows/system32/config/sam",
-		"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/master.passwd", "/etc/ssh/ssh_host_*_key",
+		"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/master.passwd", "**/ssh_host_*_key",
 		"**/.env", "**/.env.*",
 	}
 }

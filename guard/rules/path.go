@@ -34,15 +34,21 @@ func covers(pattern string, f effect.File) bool { return walk{}.file(pattern, f)
 // reaches also counts a wildcard that could name it, and a whole folder that holds it.
 func reaches(pattern string, f effect.File) bool {
 	w := walk{wildcards: true}
-	_, rest := effect.SplitVolume(f.Path)
 	switch {
-	case !f.Tree:
-	case f.Access == effect.Write:
+	case f.Access != effect.Write && isBroad(f):
+		w.wildcards = false
+	case f.Tree && f.Access == effect.Write:
 		w.below = len(pattern)
-	case f.InHome != "~" && strings.Count(rest, "/") > 1: // searching a home or /etc is not aimed at any one file
+	case f.Tree:
 		w.below = 1
 	}
 	return w.file(pattern, f)
+}
+
+// isBroad reports whether a path is all of a home or of a folder like /etc. Searching that is not aimed at any one file.
+func isBroad(f effect.File) bool {
+	_, rest := effect.SplitVolume(f.Path)
+	return strings.TrimRight(f.InHome, "/*") == "~" || strings.Count(strings.TrimRight(rest, "/*"), "/") <= 1
 }
 
 // walk compares a pattern and a path, name by name.

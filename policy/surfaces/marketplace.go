@@ -1,9 +1,9 @@
 package surfaces
 
 import (
-	"reflect"
 	"maps"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,4 +119,3 @@ func reportDenied(settings object, servers []mcpServer, found *finding.List) {
 		}
 	}
 }
-

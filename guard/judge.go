@@ -1,0 +1,81 @@
+package guard
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"example.com/policyd/guard/effect"
+	"example.com/policyd/guard/event"
+	"example.com/policyd/guard/redact"
+	"example.com/policyd/guard/rules"
+)
+
+// judge applies the rules to a tool call. A fault in the call meets the rule for unreadable calls.
+func (h *hook) judge(p payload, result outcome) outcome {
+	home, _ := os.UserHomeDir() // if there is none, ~ still counts as a home
+	c, callErr := p.call()
+	steps, scriptErr := c.steps(effect.NewPlace(result.event.Dir, home))
+	unreadable := cmp.Or(result.err, callErr, scriptErr)
+	if unreadable != nil {
+		steps = append(steps, effect.Step{Tool: c.tool, Hazards: []effect.Hazard{effect.Unreadable}})
+	}
+	e := result.event
+	e.Tool, e.Command, e.Paths, e.URLs = c.tool, redact.Text(c.command), redactAll(c.files), redactAll(c.urls)
+
+	file, err := os.ReadFile(h.rules)
+	if err != nil {
+		return h.failed(e, err)
+	}
+	hits, err := rules.Match(string(file), steps)
+	if err != nil {
+		return h.failed(e, err)
+	}
+	if i := slices.IndexFunc(hits, func(hit rules.Hit) bool { return hit.Rule == rules.Unreadable }); i >= 0 {
+		hits[i].Reason += " (" + redact.Text(unreadable.Error()) + ")"
+	}
+	return h.decide(e, hits)
+}
+
+func redactAll(texts []string) (redacted []string) {
+	for _, text := range texts {
+		redacted = append(redacted, redact.Text(text))
+	}
+	return redacted
+}
+
+// failed is the outcome when the guard itself cannot work, and so cannot consult its rules.
+func (h *hook) failed(e event.Event, err error) outcome {
+	if h.kind != event.Tool {
+		return outcome{event: e, err: err}
+	}
+	hit := rules.Hit{Match: event.Match{Rule: rules.Unreadable, Action: event.Log}}
+	if h.failClosed {
+		hit.Action, hit.Reason = event.Deny, "the guard could not judge this call ("+err.Error()+`); if this lasts, run "policyd doctor"`
+	}
+	result := h.decide(e, []rules.Hit{hit})
+	result.err = err
+	return result
+}
+
+// decide takes the strongest action of the rules that matched, and gives the reasons of those that ask for it.
+func (h *hook) decide(e event.Event, hits []rules.Hit) outcome {
+	const maxReasons = 3
+	var reasons []string
+	for _, action := range []event.Action{event.Deny, event.Ask, event.Log} {
+		for _, hit := range hits {
+			if hit.Action != action {
+				continue
+			}
+			e.Matches = append(e.Matches, hit.Match)
+			if e.Decision = e.Matches[0].Action; action == e.Decision && len(reasons) < maxReasons {
+				reasons = append(reasons, "Policy rule "+hit.Rule+": "+strings.TrimSuffix(hit.Reason, ".")+".")
+			}
+		}
+	}
+	if e.Decision == event.Deny || e.Decision == event.Ask && !h.askLater {
+		return outcome{event: e, reply: map[string]any{"permissionDecision": string(e.Decision), "permissionDecisionReason": strings.Join(reasons, " ")}}
+	}
+	return outcome{event: e}
+}

@@ -1,0 +1,226 @@
+package script
+
+import (
+	"encoding/base64"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/policyd/guard/effect"
+)
+
+// asReader follows the programs that look at files.
+func (c *command) asReader() bool {
+	switch c.Program {
+	case "cat", "bat", "less", "more", "pv":
+		c.stdout = c.read(parse(c.Args, "").operands...)
+	case "head", "tail", "tac", "nl", "od", "xxd", "hexdump", "strings", "rev", "uniq", "cut", "paste", "diff", "cmp", "zcat", "gunzip", "iconv":
+		c.stdout = derived(c.read(parse(c.Args, c.filterOptions()).operands...))
+	case "sort":
+		o := parse(c.Args, "-o -k -t --output")
+		c.stdout = c.read(o.operands...)
+		c.write(c.stdout, o.values("-o --output")...)
+	case "base64":
+		o := parse(c.Args, "-w --wrap")
+		input := c.read(o.operands...)
+		if c.stdout = derived(input); o.has("-d -D --decode") {
+			c.stdout = decodeBase64(input)
+		}
+	case "grep", "egrep", "fgrep", "rg", "ag", "ack":
+		c.search()
+	case "sed", "gsed", "awk", "gawk", "jq", "yq":
+		c.filter()
+	case "sha256sum", "sha512sum", "shasum", "gpgv", "cosign", "minisign":
+		c.guessOperands(effect.Name)
+		if c.hasArg("-c --check verify-blob -vm") || c.Program == "gpgv" {
+			clear(c.files) // a checked download is no longer unseen
+		}
+	case "ls", "stat", "test", "[", "file", "du", "df", "wc", "tree", "lsattr", "getfacl":
+		c.touch(effect.Name, false, parse(c.Args, "").operands...)
+	case "ssh-add", "ssh-keygen", "ssh-copy-id", "dotenv", "direnv":
+		c.guessOperands(effect.Name)
+	case "git":
+		c.git()
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *command) filterOptions() string {
+	switch c.Program {
+	case "head", "tail":
+		return "-n -c"
+	case "cut", "paste", "iconv":
+		return "-d -f -t"
+	}
+	return ""
+}
+
+func decodeBase64(text string) string {
+	data, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+	if err != nil {
+		return derived(text)
+	}
+	return string(data)
+}
+
+// search knows that the first operand is a pattern, not a file.
+func (c *command) search() {
+	o := parse(c.Args, "-e -f -A -B -C -m -g -t --regexp --file --glob --type --include --exclude --exclude-dir --max-count --context")
+	files := o.operands
+	if !o.has("-e -f --regexp --file --files") {
+		files = after(files, 1)
+	}
+	recursive := o.has("-r -R --recursive") || among(c.Program, "rg ag ack")
+	if recursive && len(files) == 0 && c.stdin == someOutput {
+		files = []string{"."}
+	}
+	access := effect.Read
+	if o.has("-l -L -q -c --files --files-with-matches --quiet --count") { // no content is shown
+		access = effect.Name
+	}
+	c.touch(access, recursive, files...)
+	for _, name := range o.values("--include -g --glob") {
+		if !strings.HasPrefix(name, "!") {
+			c.touch(access, false, path.Join(first(files), name))
+		}
+	}
+}
+
+// filter knows that the first operand is a program, not a file.
+func (c *command) filter() {
+	valued := "-e -f --expression --file"
+	switch c.Program {
+	case "awk", "gawk":
+		valued = "-f -F -v"
+	case "jq", "yq":
+		valued = "-f --from-file"
+	}
+	args := slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return arg == "" }) // macOS: sed -i ''
+	for i := 0; i+2 < len(args); i++ {
+		if among(args[i], "--arg --argjson") {
+			args[i+1], args[i+2] = args[i], args[i] // its two values are not files
+			i += 2
+		}
+	}
+	o := parse(args, valued)
+	files := o.operands
+	if !among(c.Program, "jq yq") && o.has("-e --expression") || o.has("-f --file --from-file") {
+		files = append([]string{""}, files...)
+	}
+	if files = after(files, 1); o.has("-i --in-place --inplace") {
+		c.touch(effect.Write, false, files...)
+	} else {
+		c.stdout = derived(c.read(files...))
+	}
+}
+
+func (c *command) git() {
+	switch verb := first(parseFront(c.Args, "-C -c --git-dir --work-tree").operands); {
+	case among(verb, "add diff show blame hash-object"):
+		c.guessOperands(effect.Read)
+	case among(verb, "rm mv restore") && !c.hasArg("--cached --staged"):
+		c.guessOperands(effect.Write)
+	default:
+		c.guessOperands(effect.Name)
+	}
+}
+
+// asWriter follows the programs that change files.
+func (c *command) asWriter() bool {
+	switch c.Program {
+	case "rm", "grm", "trash", "rimraf":
+		o := parse(c.Args, "")
+		c.remove(o.has("-r -R --r --re --rec --recu --recur --recurs --recursi --recursiv --recursive") || among(c.Program, "trash rimraf"), o.operands...)
+	case "rmdir", "unlink", "shred", "touch", "truncate", "mkdir", "patch":
+		c.touch(effect.Write, false, parse(c.Args, "").operands...)
+	case "chmod", "chown", "chgrp", "chattr", "chflags", "setfacl":
+		o := parse(c.Args, "")
+		c.touch(effect.Write, o.has("-R --recursive"), o.operands...)
+	case "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "notepad":
+		files := parse(c.Args, "-c").operands
+		c.read(files...)
+		c.touch(effect.Write, false, files...)
+	case "tee", "sponge":
+		c.stdout = c.stdin
+		c.write(c.stdin, parse(c.Args, "").operands...)
+	case "dd":
+		for _, arg := range c.Args {
+			if name, ok := strings.CutPrefix(arg, "if="); ok {
+				c.read(c.place.ExpandHome(name))
+			} else if name, ok := strings.CutPrefix(arg, "of="); ok {
+				c.write(someOutput, c.place.ExpandHome(name))
+			}
+		}
+	case "cp", "mv", "ln", "install", "ditto":
+		c.copyOrMove()
+	case "tar", "bsdtar", "gtar":
+		c.tar()
+	case "zip", "7z":
+		c.touch(effect.Read, true, after(parse(c.Args, "-x -P").operands, 1)...)
+	case "unzip":
+		o := parse(c.Args, "-d -P")
+		c.read(first(o.operands))
+		c.touch(effect.Write, false, o.values("-d")...)
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *command) copyOrMove() {
+	o := parse(c.Args, "-t -m -o -g -S --target-directory --mode --owner --group")
+	sources, destination := o.operands, o.values("-t --target-directory")
+	if destination == nil {
+		sources, destination = splitLast(o.operands)
+	}
+	switch {
+	case c.Program == "mv":
+		c.touch(effect.Write, true, sources...)
+	case c.Program == "install" && o.has("-d"):
+		c.touch(effect.Write, false, sources...)
+	case c.Program == "ln":
+		c.touch(effect.Name, false, sources...)
+	default:
+		c.touch(effect.Read, o.has("-r -R -a --recursive --archive") || c.Program == "ditto", sources...)
+	}
+	c.arrive(sources, first(destination))
+}
+
+// arrive records the writing of a destination, which may be the new name or a folder.
+func (c *command) arrive(sources []string, destination string) {
+	if destination == "" {
+		return
+	}
+	c.write(c.content(first(sources)), destination)
+	for _, source := range sources {
+		if name := path.Base(c.resolve(source)); !strings.ContainsAny(name, "*?") {
+			c.touch(effect.Write, false, destination+"/"+name)
+		}
+	}
+}
+
+func (c *command) tar() {
+	args := slices.Clone(c.Args)
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") { // the old style, in which f need not come last
+		args[0] = "-" + strings.Replace(args[0], "f", "", 1) + strings.Repeat("f", min(1, strings.Count(args[0], "f")))
+	}
+	o := parse(args, "-f -C -X -T --file --directory --exclude")
+	defer c.subshell()()
+	archive := o.values("-f --file")
+	creates := o.has("-c -r -u --create --append")
+	if creates {
+		c.write(someOutput, archive...)
+	} else {
+		c.read(archive...)
+	}
+	for _, dir := range o.values("-C --directory") {
+		c.place.Dir = c.resolve(dir)
+	}
+	if creates {
+		c.touch(effect.Read, true, o.operands...)
+	} else if o.has("-x --extract") && !o.has("-O --to-stdout") {
+		c.touch(effect.Write, false, ".")
+	}
+}

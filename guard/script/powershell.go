@@ -1,0 +1,237 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// powerShell follows PowerShell as it scans it. It knows the language's quoting,
+// nesting and statements, but of its expressions only variables, + and a few .NET calls.
+type powerShell struct {
+	*reader
+	rest string
+}
+
+const keywords = "if elseif else foreach for while do until try catch finally switch function filter trap begin process end class"
+
+func (r *reader) powerShell(text string) string {
+	// PowerShell takes typographic quotes and dashes for plain ones.
+	p := &powerShell{r, strings.Map(func(c rune) rune {
+		switch c {
+		case '‘', '’', '‚', '‛':
+			return '\''
+		case '“', '”', '„':
+			return '"'
+		case '–', '—', '―':
+			return '-'
+		case '\u00a0':
+			return ' '
+		case '\r':
+			return '\n'
+		}
+		return c
+	}, strings.ReplaceAll(text, "\r\n", "\n"))}
+	return lines(p.block("", false))
+}
+
+func (p *powerShell) syntaxError(format string, args ...any) {
+	p.fail(fmt.Errorf("PowerShell: "+format, args...))
+	p.rest = ""
+}
+
+func (p *powerShell) take(prefix string) (ok bool) {
+	p.rest, ok = strings.CutPrefix(p.rest, prefix)
+	return ok
+}
+
+// takeUntil consumes and returns the text before any of some characters.
+func (p *powerShell) takeUntil(stops string) string {
+	end := strings.IndexAny(p.rest, stops)
+	if end < 0 {
+		end = len(p.rest)
+	}
+	taken := p.rest[:end]
+	p.rest = p.rest[end:]
+	return taken
+}
+
+func (p *powerShell) at(characters string) bool {
+	return p.rest != "" && strings.IndexByte(characters, p.rest[0]) >= 0
+}
+
+// skip passes over comments and some kinds of space.
+func (p *powerShell) skip(space string) {
+	for {
+		p.rest = strings.TrimLeft(p.rest, space)
+		switch {
+		case p.take("`\n"):
+		case p.take("<#"):
+			_, p.rest, _ = strings.Cut(p.rest, "#>")
+		case p.at("#"):
+			p.takeUntil("\n")
+		default:
+			return
+		}
+	}
+}
+
+const (
+	blanks       = " \t"
+	blankLines   = " \t\n"
+	statementEnd = ";\n|&)}"
+)
+
+// block follows statements up to a closing bracket, and returns their values.
+func (p *powerShell) block(closer string, isTable bool) (values []string) {
+	defer p.nest()()
+	for p.spend(0) {
+		p.skip(blankLines + ";")
+		switch {
+		case p.take("&&") || p.take("||"):
+		case closer != "" && p.take(closer), closer == "" && p.rest == "":
+			return values
+		case p.rest == "":
+			p.syntaxError("a closing %s is missing", closer)
+		case p.at(")}"):
+			p.syntaxError("unexpected %c", p.rest[0])
+		default:
+			if isTable {
+				p.takeUntil("=}")
+				p.take("=")
+				p.skip(blankLines)
+			}
+			values = append(values, p.pipeline()...)
+		}
+	}
+	return nil
+}
+
+func (p *powerShell) pipeline() (values []string) {
+	defer p.nest()()
+	for stdin := someOutput; p.spend(len(stdin)); stdin = lines(values) {
+		values = p.element(stdin)
+		if p.skip(blanks); strings.HasPrefix(p.rest, "||") || !p.take("|") {
+			break
+		}
+		p.skip(blankLines)
+		p.set("_", derived(values...))
+	}
+	return values
+}
+
+// element follows one command or expression of a pipeline.
+func (p *powerShell) element(stdin string) []string {
+	p.skip(blanks)
+	io := &redirections{command: command{reader: p.reader}}
+	called := !strings.HasPrefix(p.rest, "&&") && p.take("&") || p.take(". ") || strings.HasPrefix(p.rest, ".(") && p.take(".")
+	if !called && p.at(`$(['"@{-+!,0123456789`) && !strings.HasPrefix(p.rest, "7z") {
+		values := p.expression(io)
+		if io.finish(lines(values), false) == "" {
+			return nil
+		}
+		return values
+	}
+	if start := p.rest; !called {
+		switch word := strings.ToLower(p.takeUntil(blankLines + "({;")); {
+		case among(word, keywords) && (word != "foreach" || strings.HasPrefix(strings.TrimLeft(p.rest, blanks), "(")):
+			return p.clause()
+		case among(word, "return throw exit"):
+			return p.pipeline()
+		default:
+			p.rest = start
+		}
+	}
+	argv := p.arguments(io)
+	if stdout := io.finish(p.run(argv, stdin), len(argv) > 0); stdout != "" {
+		return []string{strings.TrimSuffix(stdout, "\n")}
+	}
+	return nil
+}
+
+// clause follows the conditions and the block after a keyword.
+func (p *powerShell) clause() []string {
+	for p.skip(blanks); p.rest != "" && !p.at(statementEnd) && p.spend(0); p.skip(blanks) {
+		if p.take("{") {
+			return p.block("}", false)
+		}
+		p.word()
+	}
+	return nil
+}
+
+func (p *powerShell) arguments(io *redirections) (argv []string) {
+	for p.skip(blanks); p.rest != "" && !p.at(statementEnd) && p.spend(0); p.skip(blanks) {
+		switch {
+		case p.redirection(io):
+		case p.take(","):
+			p.skip(blankLines)
+		case p.take("--% "):
+			argv = append(argv, p.cmdWords(p.takeUntil("\n|"))...)
+		default:
+			argv = append(argv, p.word()...)
+		}
+	}
+	return argv
+}
+
+func (p *powerShell) redirection(io *redirections) bool {
+	isStdout := p.take(">") || p.take("1>") || p.take("*>")
+	if !isStdout {
+		if !p.at("23456") || !strings.HasPrefix(p.rest[1:], ">") {
+			return false
+		}
+		p.rest = p.rest[2:]
+	}
+	appends := p.take(">")
+	if p.take("&1") || p.take("&2") {
+		return true
+	}
+	if p.skip(blanks); p.rest != "" && !p.at(statementEnd) {
+		io.output(first(p.word()), isStdout, appends)
+	}
+	return true
+}
+
+// expression returns the values of a list, joining those with + between them. Any other operator gives an unknown.
+func (p *powerShell) expression(io *redirections) (values []string) {
+	variable, joins, plain := "", false, true
+	for p.skip(blanks); p.rest != "" && !p.at(statementEnd) && p.spend(0); p.skip(blanks) {
+		switch start := p.rest; {
+		case p.redirection(io):
+		case p.take("=") || p.take("in ") || p.take("+="):
+			p.skip(blankLines)
+			assigned := p.pipeline()
+			if start[0] == '+' {
+				assigned = slices.Concat(values, assigned)
+			}
+			p.spend(size(assigned))
+			p.set(variable, assigned...)
+			return nil
+		case p.take("++"):
+		case p.take("+") || p.take(","):
+			joins = start[0] == '+'
+			p.skip(blankLines)
+		case p.at(`$(['"@{`):
+			if variable = ""; p.take("$") {
+				if name := p.variableName(); p.at(blanks + "=+") {
+					variable = name
+				}
+				p.rest = start
+			}
+			operand := p.operand()
+			if last := len(values) - 1; joins && last >= 0 && len(operand) > 0 && p.spend(len(values[last])) {
+				values[last], operand = values[last]+operand[0], operand[1:]
+			}
+			values, joins = append(values, operand...), false
+		default:
+			p.rest = p.rest[1:]
+			p.takeUntil(blanks + statementEnd + `=$(['"{,+`)
+			plain = false
+		}
+	}
+	if !plain {
+		return []string{strings.TrimSpace(derived(values...))}
+	}
+	return values
+}

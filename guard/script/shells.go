@@ -1,0 +1,179 @@
+package script
+
+import (
+	"encoding/base64"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"example.com/policyd/guard/effect"
+)
+
+const posixShells = "sh bash dash ash ksh mksh zsh fish csh tcsh"
+
+// child follows a text in a shell of its own.
+func (c *command) child(language Language, text string, args []string) {
+	defer c.subshell()()
+	c.setArguments(args)
+	c.stdout = c.script(language, text, c.stdin)
+}
+
+// asShell follows the programs that take code.
+func (c *command) asShell() bool {
+	switch family := strings.TrimRight(c.Program, "0123456789."); {
+	case among(c.Program, posixShells):
+		c.posixShell()
+	case c.Program == "pwsh" || c.Program == "powershell":
+		c.powerShellHost()
+	case c.Program == "cmd":
+		c.cmdHost()
+	case c.Program == "eval":
+		c.stdout = c.script(c.language, strings.Join(c.Args, " "), c.stdin)
+	case c.Program == "source" || c.Program == ".":
+		c.touch(effect.Name, false, first(c.Args))
+		c.stdout = c.script(c.language, c.source(first(c.Args)), someOutput)
+	case c.Program == "trap":
+		if handler := parseFront(c.Args, "").operands; len(handler) > 1 {
+			c.child(c.language, handler[0], nil)
+		}
+	case c.Program == "alias":
+		for _, arg := range c.Args {
+			_, text, _ := strings.Cut(arg, "=")
+			c.child(c.language, text, nil)
+		}
+	case among(family, "python py perl ruby node php lua"):
+		c.interpreter(family)
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *command) posixShell() {
+	language := Bash
+	if c.Program == "zsh" {
+		language = zsh
+	}
+	args := slices.Clone(c.Args)
+	for i := 0; i < len(args) && strings.IndexAny(args[i], "+-") == 0; i++ {
+		args[i] = "-" + args[i][1:] // +e is an option too
+	}
+	switch o := parseFront(args, "-o -O --rcfile --init-file"); {
+	case o.has("-n --version --help"):
+		c.touch(effect.Read, false, o.operands...)
+	case o.has("-c"):
+		c.child(language, first(o.operands), after(o.operands, 2))
+	case o.has("-s") || len(o.operands) == 0:
+		c.childFrom(language, "-", o.operands)
+	default:
+		c.childFrom(language, o.operands[0], o.operands[1:])
+	}
+}
+
+// childFrom follows the script in a file, or in the input for "-".
+func (c *command) childFrom(language Language, file string, args []string) {
+	c.touch(effect.Read, false, file)
+	text := c.source(file)
+	if text == c.stdin {
+		c.stdin = someOutput
+	}
+	c.child(language, text, args)
+}
+
+// asWrittenScript follows a script that this command wrote or downloaded, and now runs by its path.
+func (c *command) asWrittenScript(name string) bool {
+	if len(c.files) == 0 || !strings.ContainsAny(name, `/\`) {
+		return false
+	}
+	text := c.content(name)
+	shebang, _, _ := strings.Cut(text, "\n")
+	switch {
+	case text == someOutput:
+		return false
+	case strings.HasSuffix(c.Program, ".ps1"):
+		c.child(PowerShell, text, nil)
+	case strings.HasSuffix(c.Program, ".sh") || strings.HasPrefix(shebang, "#!") && (strings.HasSuffix(shebang, "/sh") || strings.Contains(shebang, "bash")):
+		c.child(Bash, text, c.Args)
+	default:
+		return false
+	}
+	return true
+}
+
+// interpreter does not read other languages, but sees when the program itself comes from the network.
+func (c *command) interpreter(family string) {
+	inline := "-e -E -p --eval --print"
+	switch family {
+	case "python", "py":
+		inline = "-c -m"
+	case "perl", "ruby":
+		inline = "-e -E"
+	case "php":
+		inline = "-r -R"
+	}
+	o := parseFront(c.Args, inline+" -W -X -I -M")
+	code := strings.Join(o.values(inline), "")
+	if !o.has(inline) {
+		code = c.source(first(append(slices.Clip(o.operands), "-")))
+	}
+	if strings.HasPrefix(code, downloaded) {
+		c.hazard(effect.RunsDownload)
+	}
+	if among(family, "perl ruby") && o.has("-i") {
+		c.touch(effect.Write, false, o.operands...)
+	}
+	if family == "python" && o.has("-m") && among(code, "pip twine") { // so that a rule for pip sees it
+		c.run(c.Args[slices.Index(c.Args, "-m")+1:], c.stdin)
+	}
+	all := c.Args
+	c.Args = slices.DeleteFunc(slices.Clone(all), func(arg string) bool { return o.has(inline) && arg == code })
+	c.guessOperands(effect.Read)
+	c.Args = all
+}
+
+// powerShellHost reads the command line of pwsh or powershell.exe, whose options may be cut short.
+func (c *command) powerShellHost() {
+	for args := c.Args; len(args) > 0; args = args[1:] {
+		name, isOption := strings.CutPrefix(strings.ToLower(args[0]), "-")
+		if short, ok := strings.CutPrefix(name, "/"); ok && !strings.ContainsAny(short, "/.") {
+			name, isOption = short, true
+		}
+		is := func(full string) bool {
+			return isOption && name != "" && strings.HasPrefix(full, strings.TrimPrefix(name, "-"))
+		}
+		switch {
+		case is("command") && first(args[1:]) != "-":
+			c.child(PowerShell, strings.Join(args[1:], " "), nil)
+			return
+		case is("encodedcommand") || is("ec"):
+			c.encodedCommand(first(args[1:]))
+			return
+		case is("file"):
+			c.childFrom(PowerShell, first(args[1:]), nil)
+			return
+		case is("executionpolicy"), is("ep"), is("windowstyle"), is("workingdirectory"), is("wd"), is("version"), is("inputformat"), is("outputformat"):
+			args = args[min(1, len(args)-1):]
+		case !isOption && strings.HasSuffix(name, ".ps1"):
+			c.childFrom(PowerShell, args[0], nil)
+			return
+		case !isOption:
+			c.child(PowerShell, strings.Join(args, " "), nil)
+			return
+		}
+	}
+	c.childFrom(PowerShell, "-", nil)
+}
+
+func (c *command) encodedCommand(encoded string) {
+	data, err := base64.StdEncoding.DecodeString(strings.TrimSpace(encoded))
+	if err != nil {
+		c.fail(errors.New("the encoded PowerShell command is not plain base64"))
+		return
+	}
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = uint16(data[2*i]) | uint16(data[2*i+1])<<8
+	}
+	c.child(PowerShell, string(utf16.Decode(units)), nil)
+}

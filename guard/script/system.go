@@ -1,0 +1,112 @@
+package script
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/policyd/guard/effect"
+)
+
+// checkSystem records the hazards that follow from a program and its arguments alone.
+func (c *command) checkSystem() {
+	switch {
+	case c.escalates():
+		c.hazard(effect.Escalates)
+	case c.writesDisk() && !c.hasArg("--help --version -whatif /?"):
+		c.hazard(effect.WritesDisk)
+	case c.stopsPolicyd():
+		c.hazard(effect.StopsPolicyd)
+	}
+}
+
+// hasArg reports whether any argument, in lower case, is in a list.
+func (c *command) hasArg(list string) bool {
+	return slices.ContainsFunc(c.Args, func(arg string) bool { return among(strings.ToLower(arg), list) })
+}
+
+func (c *command) mentions(text string) bool {
+	return slices.ContainsFunc(c.Args, func(arg string) bool { return strings.Contains(strings.ToLower(arg), text) })
+}
+
+func (c *command) escalates() bool {
+	switch c.Program {
+	case "sudo", "sudoedit", "sudo-rs", "su", "doas", "pkexec", "run0", "runuser", "ksu", "dzdo", "pbrun", "gksudo", "kdesudo", "runas", "gsudo", "invoke-gsudo":
+		return true
+	case "osascript":
+		return c.mentions("with administrator privileges")
+	}
+	return false
+}
+
+func (c *command) writesDisk() bool {
+	family, _, _ := strings.Cut(strings.Replace(c.Program, "_", ".", 1), ".")
+	switch family {
+	case "mkfs", "mke2fs", "mkdosfs", "mkntfs", "mkswap", "newfs", "blkdiscard", "pvcreate", "diskpart", "cfdisk",
+		"format-volume", "clear-disk", "initialize-disk", "remove-partition":
+		return !slices.Equal(c.Args, []string{"-V"})
+	case "fdisk", "sfdisk", "gdisk":
+		return !parse(c.Args, "").has("-l --list -d --dump -J --json -s -v -V -h")
+	case "sgdisk":
+		return parse(c.Args, "").has("-Z --zap-all -z --zap -o --clear -n --new -d --delete -l --load-backup -R --replicate")
+	case "parted":
+		return c.hasArg("mklabel mktable mkpart rm resizepart")
+	case "wipefs":
+		o := parse(c.Args, "")
+		return o.has("-a --all -o --offset") && !o.has("-n --no-act")
+	case "cryptsetup", "nvme":
+		return c.hasArg("luksformat erase lukserase format sanitize")
+	case "diskutil":
+		return c.hasArg("erasedisk erasevolume reformat partitiondisk zerodisk randomdisk secureerase deletecontainer deletevolume")
+	case "format":
+		drive, _ := effect.SplitVolume(first(c.Args))
+		return drive != ""
+	}
+	return false
+}
+
+func isDisk(name string) bool {
+	device, ok := strings.CutPrefix(name, "/dev/")
+	if ok {
+		for prefix := range strings.SplitSeq("sd hd vd xvd nvme mmcblk disk rdisk mapper/ md dm- physicaldrive", " ") {
+			if strings.HasPrefix(device, prefix) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *command) stopsPolicyd() bool {
+	switch c.Program {
+	case "policyd":
+		return c.hasArg("uninstall stop") && !c.mentions("--root") && !c.hasArg("-h --help")
+	case "systemctl", "service", "sc", "net":
+		return c.hasArg("stop disable mask kill edit delete config") && c.hasArg("policyd policyd.service")
+	case "launchctl":
+		return c.hasArg("bootout unload disable stop kill remove") && c.mentions("policyd")
+	case "pkill", "killall", "taskkill", "stop-service", "spsv", "set-service", "remove-service", "stop-process", "spps", "kill":
+		return c.hasArg("policyd policyd.exe")
+	case "apt", "apt-get", "dpkg", "dnf", "yum", "zypper", "rpm", "winget":
+		return c.hasArg("remove purge erase uninstall -r -e --remove --purge") && c.hasArg("policyd")
+	case "defaults":
+		return c.hasArg("write delete import") && c.hasArg("com.github.copilot")
+	}
+	return false
+}
+
+// isVital reports whether a path is, or is everything in, the root, a system folder or a home.
+func (c *command) isVital(name string) bool {
+	target := c.resolve(name)
+	for strings.Contains(path.Base(target), "*") && strings.Trim(path.Base(target), "*?.[!^]") == "" {
+		target = target[:strings.LastIndexByte(target, '/')]
+	}
+	drive, rest := effect.SplitVolume(target)
+	if strings.HasPrefix(drive, "hk") {
+		return false
+	}
+	const system = "/ /bin /boot /dev /etc /home /lib /lib64 /opt /sbin /srv /usr /usr/bin /usr/lib /usr/local /usr/share /var /var/lib /mnt/c " +
+		"/applications /library /private /system /users /volumes /windows /windows/system32 /programdata"
+	return rest == "" || among(rest, system) || rest == "/program files" || rest == "/program files (x86)" ||
+		c.place.File(target, effect.Write, true).InHome == "~" || effect.Within(c.place.Home, target)
+}
