@@ -9,7 +9,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/viper"
@@ -44,14 +43,9 @@ type Setting struct {
 // Load returns the settings in force. A fault costs only the settings that it may have been
 // meant for. Of those, the switches keep their last valid state, and a machine that cannot
 // tell whether it should enforce is given no join token.
-//
-// A file that holds a secret is made unreadable to users.
 func Load(layout platform.Layout) (Config, error) {
 	m := merge(layout)
 	m.rememberSwitches(layout)
-	for _, path := range m.secretFiles {
-		m.faults = append(m.faults, conceal(layout, path))
-	}
 
 	values := viper.New()
 	for _, key := range Keys {
@@ -77,19 +71,12 @@ func Describe(layout platform.Layout) ([]Setting, error) {
 // entry is one setting as a source spells it.
 type entry struct{ name, text, source string }
 
-// secret reports whether the entry may hold a token or a password, even under a misspelled key.
-func (e entry) secret() bool {
-	key, _, err := check(e)
-	return e.text != "" && (err != nil || key.Kind == Secret || key.Kind == ProxyURL && strings.Contains(e.text, "@"))
-}
-
 // merged is the outcome of reading every source.
 type merged struct {
-	chosen      map[string]entry // by key name
-	doubted     map[string]bool  // keys that a fault may have been meant to set
-	remembered  map[string]string
-	secretFiles []string
-	faults      []error
+	chosen     map[string]entry // by key name
+	doubted    map[string]bool  // keys that a fault may have been meant to set
+	remembered map[string]string
+	faults     []error
 }
 
 func merge(layout platform.Layout) *merged {
@@ -97,16 +84,11 @@ func merge(layout platform.Layout) *merged {
 	for _, key := range Keys {
 		m.chosen[key.Name] = entry{text: key.Default, source: "default"}
 	}
-	entries, err := readFile(layout)
-	m.add(entries, err)
-	if slices.ContainsFunc(entries, entry.secret) || problem.Is(err, Invalid) { // a broken file may hold one too
-		m.secretFiles = append(m.secretFiles, layout.ConfigFile)
-	}
+	m.add(readFile(layout))
 	if token, err := readTokenFile(layout); err != nil {
 		m.fault(err, joinToken)
-	} else if token != nil {
+	} else {
 		m.add(token, nil)
-		m.secretFiles = append(m.secretFiles, TokenFile(layout))
 	}
 	m.add(readManaged(layout))
 	m.settleDoubts()

@@ -2,8 +2,6 @@ package config
 
 import (
 	"errors"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -74,11 +72,7 @@ func apply(document *yaml.Node, changes []entry) {
 // ForgetJoinToken removes a used token from the files and the policy key. A macOS profile
 // belongs to the MDM, and keeps it.
 func ForgetJoinToken(layout platform.Layout) error {
-	err := os.Remove(TokenFile(layout))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return errors.Join(err, forgetInFile(layout), forgetManaged(layout))
+	return errors.Join(layout.Remove(TokenFile(layout)), forgetInFile(layout), forgetManaged(layout))
 }
 
 func forgetInFile(layout platform.Layout) error {

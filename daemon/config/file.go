@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -37,20 +36,6 @@ func readSource(layout platform.Layout, path string) ([]byte, error) {
 		return nil, problem.New(Invalid, "check that it is the right file", "%s is larger than %d KiB", path, maxFileSize>>10)
 	}
 	return data, err
-}
-
-// conceal rewrites a file that users can read as one that they cannot.
-func conceal(layout platform.Layout, path string) error {
-	dir, _, err := layout.OpenDir(filepath.Dir(path))
-	if dir == nil {
-		return err
-	}
-	defer dir.Close()
-	data, info, err := dir.Read(filepath.Base(path), platform.Private, maxFileSize, nil)
-	if data == nil || !info.Has(platform.Exposed) || slices.ContainsFunc(info.Faults, platform.Fault.Unsafe) {
-		return err
-	}
-	return platform.Explain(dir.Write(filepath.Base(path), data, platform.Private, platform.Synced))
 }
 
 func readText(layout platform.Layout, path string) ([]byte, error) {

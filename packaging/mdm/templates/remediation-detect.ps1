@@ -4,8 +4,7 @@ if (-not (Test-Path -LiteralPath $policyd)) {
     Write-Output 'policyd is not installed'
     exit 1
 }
-& $policyd status --format intune
-if ($LASTEXITCODE -ne 0) { exit 1 }
+{{template "judge"}}
 if ((Get-Service -Name policyd -ErrorAction SilentlyContinue).Status -ne 'Running') {
     Write-Output 'the policyd service is not running'
     exit 1
