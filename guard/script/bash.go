@@ -7,7 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxLaps bounds the turns of all loops together. Past it, a loop is followed once, with an unknown value.
+// maxLaps bounds the turns of all loops together, and likewise calls of functions. Past it, a loop is followed once, with an unknown value.
 const maxLaps = 500
 
 func (r *reader) bash(text, stdin string) string {
@@ -173,9 +173,13 @@ func (r *reader) call(node *syntax.CallExpr, stdin string) string {
 	if r.assign(node.Assigns); len(argv) == 0 {
 		return ""
 	}
+	r.runAlternatives(node.Args[0], argv, stdin)
 	body := r.functions[argv[0]]
 	if body == nil {
 		return r.run(argv, stdin)
+	}
+	if r.calls++; r.calls > maxLaps { // the body was judged where it was declared
+		return derived(stdin)
 	}
 	delete(r.functions, argv[0]) // so that recursion ends
 	outer := r.vars["@"]
@@ -184,6 +188,24 @@ func (r *reader) call(node *syntax.CallExpr, stdin string) string {
 	r.setArguments(outer)
 	r.functions[argv[0]] = body
 	return stdout
+}
+
+// runAlternatives follows a program named by a variable with that variable's earlier values too,
+// since another branch may have set them: SUDO=sudo in one, and SUDO= in the next.
+func (r *reader) runAlternatives(program *syntax.Word, argv []string, stdin string) {
+	part := lastPart(program)
+	if quoted, ok := part.(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 {
+		part = quoted.Parts[0]
+	}
+	variable, ok := part.(*syntax.ParamExp)
+	if !ok || variable.Param == nil || len(program.Parts) > 1 {
+		return
+	}
+	words := func(values []string) []string { return strings.Fields(strings.Join(values, " ")) }
+	args := after(argv, len(words(r.vars[variable.Param.Value])))
+	for _, values := range r.earlier[variable.Param.Value] {
+		r.run(append(words(values), args...), stdin)
+	}
 }
 
 func (r *reader) setArguments(args []string) { r.set("@", args...) }
@@ -210,6 +232,11 @@ func (r *reader) assign(assignments []*syntax.Assign) {
 			values = []string{strings.Join(old, " ") + values[0]}
 		case a.Append:
 			values = append(old[:len(old):len(old)], values...)
+		}
+		if old := r.vars[a.Name.Value]; old != nil {
+			const kept = 3
+			earlier := r.earlier[a.Name.Value]
+			r.earlier[a.Name.Value] = append(earlier[max(0, len(earlier)-kept+1):], old)
 		}
 		if r.spend(size(values)) {
 			r.set(a.Name.Value, values...)

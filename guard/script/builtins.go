@@ -17,7 +17,11 @@ func (c *command) asBuiltin() bool {
 	case "echo":
 		c.stdout = c.echo()
 	case "printf":
-		c.stdout = c.printf(operands)
+		o := parseFront(c.Args, "-v")
+		if c.stdout = c.printf(o.operands); o.has("-v") {
+			c.set(first(o.values("-v")), c.stdout)
+			c.stdout = ""
+		}
 	case "which", "type", "whereis":
 		c.stdout = lines(operands)
 	case "pwd":

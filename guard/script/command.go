@@ -1,6 +1,7 @@
 package script
 
 import (
+	"path"
 	"strings"
 
 	"example.com/policyd/guard/effect"
@@ -20,7 +21,7 @@ func (r *reader) run(argv []string, stdin string) string {
 		return ""
 	}
 	c := &command{reader: r, stdin: stdin, stdout: derived(stdin)}
-	c.Program, c.Args = effect.ProgramName(argv[0]), argv[1:]
+	c.Program, c.Args = programName(argv[0]), argv[1:]
 	if strings.HasPrefix(argv[0], downloaded) {
 		c.hazard(effect.RunsDownload)
 	}
@@ -32,6 +33,19 @@ func (r *reader) run(argv []string, stdin string) string {
 	}
 	r.steps = append(r.steps, c.Step)
 	return c.stdout
+}
+
+// programName also sees through a wildcard for the programs that matter most, as in /usr/bin/sud?.
+func programName(typed string) string {
+	name := effect.ProgramName(typed)
+	if strings.IndexAny(name, "*?[") > 0 {
+		for known := range strings.SplitSeq("sudo doas rm dd mkfs cat curl wget bash", " ") {
+			if matches, _ := path.Match(name, known); matches {
+				return known
+			}
+		}
+	}
+	return name
 }
 
 func (c *command) hazard(h effect.Hazard) { c.Hazards = append(c.Hazards, h) }
@@ -90,7 +104,9 @@ func (c *command) remove(recursive bool, names ...string) {
 }
 
 // guessOperands records the arguments that look like paths or URLs, for a program of which little is known.
-func (c *command) guessOperands(access effect.Access) {
+func (c *command) guessOperands(access effect.Access) { c.guess(access, c.Args) }
+
+func (c *command) guess(access effect.Access, args []string) {
 	const (
 		prose = "-m --message --title --body --description --exclude --ignore --ignore-pattern --grep"
 		// A program that is handed a key uses it, and does not show it.
@@ -98,7 +114,7 @@ func (c *command) guessOperands(access effect.Access) {
 			"--netrc-file --userconfig --defaults-file --defaults-extra-file --authfile --dotenv"
 	)
 	previous := ""
-	for _, arg := range c.Args {
+	for _, arg := range args {
 		option, value := previous, arg
 		if previous = arg; strings.HasPrefix(arg, "-") {
 			option, value, _ = strings.Cut(arg, "=")

@@ -35,9 +35,17 @@ func (c *command) asReader() bool {
 		if c.hasArg("-c --check verify-blob -vm") || c.Program == "gpgv" {
 			clear(c.files) // a checked download is no longer unseen
 		}
-	case "ls", "stat", "test", "[", "file", "du", "df", "wc", "tree", "lsattr", "getfacl":
+	case "ls":
+		o := parse(c.Args, "")
+		c.touch(effect.Name, false, o.operands...)
+		if o.has("-d") {
+			c.stdout = lines(o.operands)
+		} else if len(o.operands) == 0 && !o.has("-l") {
+			c.stdout = "*\n"
+		}
+	case "stat", "test", "[", "file", "du", "df", "wc", "tree", "lsattr", "getfacl":
 		c.touch(effect.Name, false, parse(c.Args, "").operands...)
-	case "ssh-add", "ssh-keygen", "ssh-copy-id", "dotenv", "direnv":
+	case "ssh-add", "ssh-keygen", "ssh-copy-id", "dotenv", "direnv", "virtualenv", "venv":
 		c.guessOperands(effect.Name)
 	case "git":
 		c.git()
@@ -118,8 +126,13 @@ func (c *command) filter() {
 
 func (c *command) git() {
 	switch verb := first(parseFront(c.Args, "-C -c --git-dir --work-tree").operands); {
-	case among(verb, "add diff show blame hash-object"):
+	case among(verb, "add diff show blame hash-object cat-file"):
 		c.guessOperands(effect.Read)
+		for _, arg := range c.Args {
+			if _, file, ok := strings.Cut(arg, ":"); ok && arg[0] != '-' && arg[0] != ':' { // REVISION:PATH
+				c.read(file)
+			}
+		}
 	case among(verb, "rm mv restore") && !c.hasArg("--cached --staged"):
 		c.guessOperands(effect.Write)
 	default:
@@ -153,6 +166,8 @@ func (c *command) asWriter() bool {
 				c.write(someOutput, c.place.ExpandHome(name))
 			}
 		}
+	case "ddrescue":
+		c.write(someOutput, first(after(parse(c.Args, "-b -c -r").operands, 1)))
 	case "cp", "mv", "ln", "install", "ditto":
 		c.copyOrMove()
 	case "tar", "bsdtar", "gtar":

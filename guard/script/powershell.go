@@ -10,14 +10,14 @@ import (
 // nesting and statements, but of its expressions only variables, + and a few .NET calls.
 type powerShell struct {
 	*reader
-	rest string
+	text, rest string
 }
 
 const keywords = "if elseif else foreach for while do until try catch finally switch function filter trap begin process end class"
 
 func (r *reader) powerShell(text string) string {
 	// PowerShell takes typographic quotes and dashes for plain ones.
-	p := &powerShell{r, strings.Map(func(c rune) rune {
+	text = strings.Map(func(c rune) rune {
 		switch c {
 		case '‘', '’', '‚', '‛':
 			return '\''
@@ -31,12 +31,13 @@ func (r *reader) powerShell(text string) string {
 			return '\n'
 		}
 		return c
-	}, strings.ReplaceAll(text, "\r\n", "\n"))}
-	return lines(p.block("", false))
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	p := &powerShell{r, text, text}
+	return lines(p.block("", nil))
 }
 
 func (p *powerShell) syntaxError(format string, args ...any) {
-	p.fail(fmt.Errorf("PowerShell: "+format, args...))
+	p.fail(fmt.Errorf("line %d: %s", 1+strings.Count(p.text[:len(p.text)-len(p.rest)], "\n"), fmt.Sprintf(format, args...)))
 	p.rest = ""
 }
 
@@ -83,7 +84,8 @@ const (
 )
 
 // block follows statements up to a closing bracket, and returns their values.
-func (p *powerShell) block(closer string, isTable bool) (values []string) {
+// If there is a label function, it reads what comes before each statement.
+func (p *powerShell) block(closer string, label func() []string) (values []string) {
 	defer p.nest()()
 	for p.spend(0) {
 		p.skip(blankLines + ";")
@@ -96,9 +98,8 @@ func (p *powerShell) block(closer string, isTable bool) (values []string) {
 		case p.at(")}"):
 			p.syntaxError("unexpected %c", p.rest[0])
 		default:
-			if isTable {
-				p.takeUntil("=}")
-				p.take("=")
+			if label != nil {
+				values = append(values, label()...)
 				p.skip(blankLines)
 			}
 			values = append(values, p.pipeline()...)
@@ -115,7 +116,9 @@ func (p *powerShell) pipeline() (values []string) {
 			break
 		}
 		p.skip(blankLines)
-		p.set("_", derived(values...))
+		if p.set("_", strings.TrimSpace(derived(values...))); len(values) == 1 && !strings.Contains(values[0], "*") {
+			p.set("_", values...)
+		}
 	}
 	return values
 }
@@ -135,7 +138,7 @@ func (p *powerShell) element(stdin string) []string {
 	if start := p.rest; !called {
 		switch word := strings.ToLower(p.takeUntil(blankLines + "({;")); {
 		case among(word, keywords) && (word != "foreach" || strings.HasPrefix(strings.TrimLeft(p.rest, blanks), "(")):
-			return p.clause()
+			return p.clause(word)
 		case among(word, "return throw exit"):
 			return p.pipeline()
 		default:
@@ -150,13 +153,31 @@ func (p *powerShell) element(stdin string) []string {
 }
 
 // clause follows the conditions and the block after a keyword.
-func (p *powerShell) clause() []string {
-	for p.skip(blanks); p.rest != "" && !p.at(statementEnd) && p.spend(0); p.skip(blanks) {
+func (p *powerShell) clause(keyword string) []string {
+	var label func() []string
+	space := blanks
+	if keyword == "switch" {
+		label, space = func() []string { p.word(); return nil }, blankLines
+	}
+	for p.skip(blanks); p.rest != "" && !p.at(statementEnd) && p.spend(0); p.skip(space) {
 		if p.take("{") {
-			return p.block("}", false)
+			return append(p.block("}", label), p.nextClause()...)
 		}
 		p.word()
 	}
+	return nil
+}
+
+// nextClause follows an else or a catch, which belongs to the statement before it.
+func (p *powerShell) nextClause() []string {
+	defer p.nest()()
+	start := p.rest
+	p.skip(blankLines)
+	if word := strings.ToLower(p.identifier()); among(word, "else elseif catch finally") && p.at(blankLines+"({") {
+		p.skip(blankLines)
+		return p.clause(word)
+	}
+	p.rest = start
 	return nil
 }
 

@@ -10,6 +10,14 @@ func (p *powerShell) word() []string {
 	if p.at("({") || p.at("@") && len(p.rest) > 1 && strings.IndexByte(`({'"`, p.rest[1]) >= 0 {
 		return p.operand()
 	}
+	if len(p.rest) > 1 && isIdentifier(rune(p.rest[1])) && p.take("@") { // a splat
+		var args []string
+		for _, value := range p.lookup(p.variableName()) {
+			args = append(args, strings.Split(strings.TrimPrefix(value, unknown+tableSeparator), tableSeparator)...)
+		}
+		p.spend(size(args))
+		return args
+	}
 	var text strings.Builder
 	for start := len(p.rest); p.rest != "" && p.spend(0); {
 		switch isFirst := len(p.rest) == start; {
@@ -47,11 +55,11 @@ func (p *powerShell) operand() []string {
 func (p *powerShell) primary() []string {
 	switch {
 	case p.take("$(") || p.take("@(") || p.take("("):
-		return p.block(")", false)
+		return p.block(")", nil)
 	case p.take("@{"):
-		p.block("}", true)
+		return []string{unknown + strings.Join(append([]string{""}, p.block("}", p.tableKey)...), tableSeparator)}
 	case p.take("{"): // judged as if it ran, since it is there to be run
-		p.block("}", false)
+		p.block("}", nil)
 	case p.take("@'"):
 		return []string{p.quoted("\n'@", false)}
 	case p.take(`@"`):
@@ -61,7 +69,7 @@ func (p *powerShell) primary() []string {
 	case p.take(`"`):
 		return []string{p.quoted(`"`, true)}
 	default:
-		p.rest = p.rest[1:] // $, or the @ of a splat
+		p.rest = p.rest[1:] // $
 		name := p.variableName()
 		if values := p.lookup(name); values != nil && p.spend(size(values)) {
 			return slices.Clone(values)
@@ -72,6 +80,15 @@ func (p *powerShell) primary() []string {
 		}
 	}
 	return []string{unknown}
+}
+
+// tableSeparator joins a hash table into one value, of the arguments that it gives as a splat.
+const tableSeparator = "\uE002"
+
+func (p *powerShell) tableKey() []string {
+	key := strings.Trim(p.takeUntil("=}"), blankLines+`'"`)
+	p.take("=")
+	return []string{"-" + key}
 }
 
 // variableName returns a name in upper case and without its scope, as [reader.lookup] takes it.
@@ -148,7 +165,7 @@ func (p *powerShell) members(values []string, typeName string) []string {
 			name := strings.ToLower(p.identifier())
 			var args []string
 			if p.take("(") {
-				args = p.block(")", false)
+				args = p.block(")", nil)
 			}
 			values = []string{strings.TrimSuffix(p.member(typeName, name, first(values), args), "\n")}
 		default:

@@ -50,7 +50,10 @@ func Read(language Language, text string, place effect.Place) ([]effect.Step, er
 	if len(text) > MaxSize {
 		return nil, fmt.Errorf("the command is longer than %d bytes", MaxSize)
 	}
-	r := &reader{place: place, vars: map[string][]string{}, files: map[string]string{}, functions: map[string]*syntax.Stmt{}}
+	r := &reader{
+		place: place, vars: map[string][]string{}, earlier: map[string][][]string{},
+		functions: map[string]*syntax.Stmt{}, files: map[string]string{},
+	}
 	r.script(language, text, someOutput)
 	return r.steps, r.err
 }
@@ -61,12 +64,13 @@ type reader struct {
 	place     effect.Place
 	vars      map[string][]string
 	undo      []binding
+	earlier   map[string][][]string // each variable's last few assigned values
 	functions map[string]*syntax.Stmt
 	files     map[string]string // what this command wrote, by resolved path
 
-	steps             []effect.Step
-	depth, work, laps int
-	err               error
+	steps                    []effect.Step
+	depth, work, laps, calls int
+	err                      error
 }
 
 type binding struct {
@@ -75,7 +79,7 @@ type binding struct {
 }
 
 // script follows a text, and returns what it prints.
-func (r *reader) script(language Language, text, stdin string) string {
+func (r *reader) script(language Language, text, stdin string) (stdout string) {
 	outer, windows := r.language, r.place.Windows
 	defer func() { r.language, r.place.Windows = outer, windows }()
 	r.language = language
@@ -84,11 +88,17 @@ func (r *reader) script(language Language, text, stdin string) string {
 	case !r.spend(len(text)):
 		return ""
 	case language == PowerShell:
-		return r.powerShell(text)
+		stdout = r.powerShell(text)
 	case language == cmd:
-		return r.cmd(text)
+		stdout = r.cmd(text)
+	default:
+		stdout = r.bash(text, stdin)
 	}
-	return r.bash(text, stdin)
+	// In eval "echo \${$name}", the syntax error comes from our stand-in for the unknown value.
+	if r.depth > 0 && strings.Contains(text, unknown) && !errors.Is(r.err, errTooComplex) {
+		r.err = nil
+	}
+	return stdout
 }
 
 func (r *reader) windowsShell() bool { return r.language == PowerShell || r.language == cmd }

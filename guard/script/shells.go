@@ -113,8 +113,12 @@ func (c *command) interpreter(family string) {
 		inline = "-r -R"
 	}
 	o := parseFront(c.Args, inline+" -W -X -I -M")
+	if i := slices.Index(c.Args, "-m"); i >= 0 && o.has("-m") { // a rule for pip sees python -m pip
+		c.stdout = c.run(c.Args[i+1:], c.stdin)
+		return
+	}
 	code := strings.Join(o.values(inline), "")
-	if !o.has(inline) {
+	if !o.has(inline + " --version -V -v --help") {
 		code = c.source(first(append(slices.Clip(o.operands), "-")))
 	}
 	if strings.HasPrefix(code, downloaded) {
@@ -123,13 +127,7 @@ func (c *command) interpreter(family string) {
 	if among(family, "perl ruby") && o.has("-i") {
 		c.touch(effect.Write, false, o.operands...)
 	}
-	if family == "python" && o.has("-m") && among(code, "pip twine") { // so that a rule for pip sees it
-		c.run(c.Args[slices.Index(c.Args, "-m")+1:], c.stdin)
-	}
-	all := c.Args
-	c.Args = slices.DeleteFunc(slices.Clone(all), func(arg string) bool { return o.has(inline) && arg == code })
-	c.guessOperands(effect.Read)
-	c.Args = all
+	c.guess(effect.Read, o.operands)
 }
 
 // powerShellHost reads the command line of pwsh or powershell.exe, whose options may be cut short.

@@ -54,6 +54,8 @@ func (c *command) writesDisk() bool {
 	case "wipefs":
 		o := parse(c.Args, "")
 		return o.has("-a --all -o --offset") && !o.has("-n --no-act")
+	case "badblocks":
+		return parse(c.Args, "").has("-w")
 	case "cryptsetup", "nvme":
 		return c.hasArg("luksformat erase lukserase format sanitize")
 	case "diskutil":

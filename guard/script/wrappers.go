@@ -33,6 +33,8 @@ func wrapper(program string) (valued string, operands int, ok bool) {
 		valued = "-p -f -d -P"
 	case "npx", "bunx", "uvx":
 		valued = "-p --package --from --with"
+	case "screen":
+		valued = "-S -c -t -p"
 	case "wsl":
 		valued = "-d -u --distribution --user --cd"
 	case "timeout", "gtimeout":
@@ -60,12 +62,24 @@ func (c *command) asWrapper() bool {
 			c.stdout = c.run(o.operands, c.stdin)
 		}
 	case "uv", "poetry", "pipenv", "pdm", "pipx", "bundle", "pnpm", "npm", "yarn":
+		if first(c.Args) == "venv" { // often named .env
+			return true
+		}
 		if first(c.Args) != "exec" && (first(c.Args) != "run" || among(c.Program, "pnpm npm yarn")) {
 			return false
 		}
 		c.stdout = c.run(parseFront(c.Args[1:], "--with --python --project --env-file --group --extra --package -p").operands, c.stdin)
 	case "watch":
 		c.child(Bash, strings.Join(parseFront(c.Args, "-n --interval").operands, " "), nil)
+	case "tmux":
+		if !among(first(c.Args), "new new-session new-window neww split-window splitw") {
+			return false
+		}
+		if argv := parseFront(c.Args[1:], "-s -n -t -c -e -x -y").operands; len(argv) == 1 {
+			c.child(Bash, argv[0], nil)
+		} else {
+			c.run(argv, someOutput)
+		}
 	case "su", "runuser", "script", "sg":
 		for _, text := range parse(c.Args, "-c --command").values("-c --command") {
 			c.child(Bash, text, nil)
