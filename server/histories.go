@@ -59,12 +59,12 @@ func (s *Server) writeDevices(ctx context.Context, w *evidence.Writer, period re
 	return jobs.Wait()
 }
 
-// fillPage fetches a page's attestations. Where a chain broke lately it goes further back, so that even a report on one moment shows that.
+// fillPage fetches a page's attestations. Where a device drifted or its chain broke lately, it goes further back, so that even a report on one moment shows that.
 func (s *Server) fillPage(ctx context.Context, p historyPage, period report.Period) error {
 	if err := s.store.FillHistories(ctx, p.devices, period); err != nil {
 		return err
 	}
-	period.From = period.From.Add(-report.FaultMemory)
+	period.From = period.From.Add(-report.Lookback)
 	for i, h := range p.devices {
 		member, err := s.fleet.Get(ctx, h.ID)
 		if err == nil && member.Summary != nil && member.Summary.Irregular.After(period.From) {

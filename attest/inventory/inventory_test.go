@@ -40,6 +40,8 @@ func TestExportsAsPeopleSaveThem(t *testing.T) {
 		"German":         strings.NewReplacer("Serial number", "Seriennummer", "Device name", "Gerätename").Replace(intune),
 		"joined exports": intune + "\ufeff" + intune,
 		"duplicates":     intune + "4,lt-001-old,,5cg1234xyz,,Windows\n5,build-7,,0,,Linux\n",
+		"total row":      intune + "Total,3,,,,\n",
+		"no-break space": strings.ReplaceAll(intune, " ", "\u00a0"),
 		"phones":         intune + "4,Phone,,F17XK1,,iOS/iPadOS\n5,,,,,Android (fully managed)\n",
 		"kept as text":   strings.NewReplacer("5CG1234XYZ", `="5CG1234XYZ"`, "C02X", "'C02X").Replace(intune),
 		"note in a cell": strings.Replace(intune, "Custom", "\"Custom\nbuild\"", 1),

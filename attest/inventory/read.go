@@ -126,7 +126,7 @@ func (b *builder) add(row []string) error {
 		key, machine.Serial = Machine{Name: nameKey(machine.Name)}, ""
 	}
 	switch {
-	case !slices.ContainsFunc(row, filled) || b.repeatedIn(row):
+	case !slices.ContainsFunc(row, filled) || b.repeatedIn(row) || isTotal(row[0], machine.Serial):
 	case slices.ContainsFunc(row, b.swallowedRows):
 		return errors.New("opens a quotation mark that is not closed")
 	case len(row) > len(b.cells) && slices.ContainsFunc(row[len(b.cells):], filled):
@@ -164,11 +164,17 @@ func cellAt(row []string, i int) string {
 	if i == absent || i >= len(row) {
 		return ""
 	}
-	cell := strings.TrimSpace(row[i])
+	cell := strings.Join(strings.Fields(row[i]), " ")
 	if quoted, ok := strings.CutPrefix(cell, `="`); ok && strings.HasSuffix(quoted, `"`) {
 		cell = quoted[:len(quoted)-1]
 	}
 	return strings.Clone(strings.ToValidUTF8(strings.TrimPrefix(cell, "'"), "\ufffd"))
+}
+
+// isTotal recognises the row in which a spreadsheet counts the others.
+func isTotal(first, serial string) bool {
+	first = headingKey(first)
+	return (first == "total" || first == "grandtotal") && (headingKey(serial) == first || strings.Trim(serial, "0123456789") == "")
 }
 
 func isMobile(system string) bool {

@@ -76,8 +76,9 @@ func (a *Assessor) assess(h *History) (*Device, *attest.Receipt, error) {
 
 // examine compares each link that bears on the period with the releases.
 func (s *assessment) examine() {
+	from := s.options.recalls()
 	for i, l := range s.links {
-		if !l.received.After(s.options.From) && !l.at.After(s.options.From) {
+		if !l.received.After(from) && !l.at.After(from) {
 			s.first = i
 		}
 	}
@@ -167,16 +168,24 @@ func (s *assessment) noteExceptions(names []string, m *bundle.Manifest) {
 	}
 }
 
-// FaultMemory is how far back a report on an instant shows faults in a chain.
-const FaultMemory = 30 * 24 * time.Hour
+// Lookback is how far back a report on an instant shows drifts, and faults in a chain.
+const Lookback = 7 * 24 * time.Hour
+
+// recalls returns the time from which drifts and faults are shown.
+func (p Period) recalls() time.Time {
+	if p.Instant() {
+		return p.From.Add(-Lookback)
+	}
+	return p.From
+}
 
 // keepFaults lists the faults that showed in the period, or in the attestations that close it.
 // A wrong clock shows in every attestation, so only its latest remark is kept.
 func (s *assessment) keepFaults() {
-	from, until := s.options.From, s.options.To.Add(attest.MaxGap)
+	from, until := s.options.recalls(), s.options.To.Add(attest.MaxGap)
 	clockFrom := from
 	if s.options.Instant() {
-		from, clockFrom = from.Add(-FaultMemory), s.row.Heard.Add(-time.Millisecond)
+		clockFrom = s.row.Heard.Add(-time.Millisecond)
 	}
 	for _, l := range s.links {
 		if !l.at.After(s.options.To) {

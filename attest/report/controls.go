@@ -38,7 +38,7 @@ func (s *Summary) supports() []Support {
 		f.Installed > 0 && f.SeenRunning == f.Installed && f.OldCopilot == 0,
 		[]string{"AC-3", "AC-6", "CM-7"}, []string{"CC6.1", "CC6.8"}, []string{"A.8.3", "A.8.19"},
 	}, {
-		"drift-checks", "Drift checks", "Drifts: " + f.Drifts.String() + ".", f.Installed > 0 && f.Drifts.Open == 0,
+		"drift-checks", "Drift checks", s.driftsName() + ": " + f.Drifts.String() + ".", f.Installed > 0 && f.Drifts.Open == 0,
 		[]string{"CA-7", "SI-7"}, []string{"CC4.1", "CC7.1"}, []string{"A.5.36", "A.8.16"},
 	}, {
 		"change-control", "Change control",
@@ -62,6 +62,13 @@ func (s *Summary) Answer() string {
 		what = "had the policy signed for them whenever observed, and never went silent"
 	}
 	return fmt.Sprintf("%d of %d %s (%s) %s.", share.Count, share.Of, whole, share, what)
+}
+
+func (s *Summary) driftsName() string {
+	if s.Instant() {
+		return "Drifts in the week before"
+	}
+	return "Drifts"
 }
 
 func (t DriftTotals) String() string {

@@ -49,7 +49,7 @@ type Device struct {
 
 // NeedsAttention reports whether an admin should look at the device.
 func (d *Device) NeedsAttention() bool {
-	return !d.State.Good() && d.Retired.IsZero() || d.Outcome == Lapsed || d.Outcome == Unknown || d.OldCopilot || d.Unlisted || len(d.Faults) > 0
+	return !d.State.Good() && d.Retired.IsZero() || d.Outcome == Lapsed || d.Outcome == Unknown || d.OldCopilot || d.Unlisted || len(d.Faults)+len(d.Drifts) > 0
 }
 
 // Outcome answers whether a device had the policy throughout a period.

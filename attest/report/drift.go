@@ -55,7 +55,7 @@ func (s *assessment) keepDrift(d attest.Drift) {
 	case d.Repaired.IsZero() || d.Repaired.After(s.enrolled.To):
 		d.Repaired = time.Time{}
 		s.row.Drifts = append(s.row.Drifts, Drift{Drift: d})
-	case d.Repaired.After(s.enrolled.From):
+	case !d.Repaired.Before(s.options.recalls()):
 		s.row.Drifts = append(s.row.Drifts, Drift{d, new(totalOf(d.Repaired.Sub(d.Found)))})
 	}
 }

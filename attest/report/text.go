@@ -94,7 +94,7 @@ func (s *Summary) Figures() []Figure {
 		add("Coverage at the end", "%d of %d (%s)", f.Coverage.Count, f.Coverage.Of, f.Coverage)
 	}
 	add("Installed", "%d, of which %d seen running", f.Installed, f.SeenRunning)
-	add("Drifts", "%s", f.Drifts)
+	add(s.driftsName(), "%s", f.Drifts)
 	add("Devices with", "exceptions %d, outranking sources %d, chain faults %d", f.Excepted, f.Outranked, f.Irregular)
 	if s.MinCopilot != "" {
 		add("Older Copilot", "%d below %s", f.OldCopilot, s.MinCopilot)

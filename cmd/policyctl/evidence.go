@@ -33,7 +33,7 @@ func exportEvidence(cmd *cobra.Command, file string, when evidence.When) error {
 		Root bundle.Digest `json:"root"`
 	}
 	bar := progress.New(cmd.ErrOrStderr(), "devices")
-	err = privatefile.Stream(file, func(w io.Writer) (err error) {
+	err = privatefile.Output(file, func(w io.Writer) (err error) {
 		result.Contents, err = repo.ExportEvidence(cmd.Context(), w, when, passphrase, bar.Set)
 		return err
 	})

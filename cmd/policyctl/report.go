@@ -93,7 +93,7 @@ func (f *reportFlags) deliver(cmd *cobra.Command, r *report.Report) error {
 	if f.output == "" || f.output == "-" {
 		err = r.Write(cmd.OutOrStdout())
 	} else {
-		err = privatefile.Stream(f.output, r.Write)
+		err = privatefile.Output(f.output, r.Write)
 	}
 	if share := r.Fleet.Headline(); err == nil && share.Percent() < f.failUnder {
 		return cli.Found(problem.New("below-threshold", "the report lists the devices that need attention first",

@@ -159,7 +159,7 @@ func TestQuarter(t *testing.T) {
 		t.Errorf("the stored lists:\n%s", out)
 	}
 
-	w.check(server.Process.Kill())
+	server.Kill()
 	w.check(os.RemoveAll(w.path("home")))
 	pin := string(w.Roots[0].Digest())
 	inEveryFormat("verify", "verify", "quarter.evidence", "--root", pin)

@@ -2,9 +2,6 @@
 package audit_test
 
 import (
-	"bytes"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +9,7 @@ import (
 	"time"
 
 	"example.com/policyd/admin"
-	"example.com/policyd/internal/testenv"
+	"example.com/policyd/internal/rig"
 	"example.com/policyd/internal/testfleet"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/store"
@@ -27,7 +24,6 @@ type world struct {
 	t     testing.TB
 	dir   string
 	store *store.Store
-	url   string
 }
 
 func newWorld(t testing.TB, dir string) *world {
@@ -36,8 +32,8 @@ func newWorld(t testing.TB, dir string) *world {
 	w.store = testfleet.Must(store.Open(t.Context(), w.path("data/policy.db")))
 	t.Cleanup(func() { _ = w.store.Close() })
 	w.check(w.store.MakeServerKey(t.Context(), 1))
-	key := testfleet.Must(admin.Home(w.path("home")).NewKey(admin.PublisherKey, []byte("secret")))
-	signer := testfleet.Must(key.Unlock(func(bool) ([]byte, error) { return []byte("secret"), nil }))
+	key := testfleet.Must(admin.Home(w.path("home")).NewKey(admin.PublisherKey, []byte(rig.Passphrase)))
+	signer := testfleet.Must(key.Unlock(func(bool) ([]byte, error) { return []byte(rig.Passphrase), nil }))
 	w.Fleet = testfleet.New(t, signer, testfleet.Must(w.store.ServerKeys(t.Context()))[0])
 	return w
 }
@@ -76,42 +72,25 @@ func (w *world) storeDevices(devices ...*testfleet.Device) {
 }
 
 // serve starts the server and logs in.
-func (w *world) serve() *exec.Cmd {
-	port := testfleet.Must(net.Listen("tcp", "127.0.0.1:0"))
-	w.check(port.Close())
-	w.url = "http://" + port.Addr().String()
-	server := exec.Command(filepath.Join(testenv.Binaries(w.t), "policy-server"), "serve", "--data", w.path("data"), "--listen", port.Addr().String())
-	server.Stderr = w.t.Output()
-	w.check(server.Start())
-	w.t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
-	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if reply, err := http.Get(w.url + "/healthz"); err == nil {
-			_ = reply.Body.Close()
-			break
-		}
-	}
-	w.ctl(0, "login", w.url, "--token-file", "data/admin.token")
+func (w *world) serve() *rig.Server {
+	server := rig.StartServer(w.t, w.path("data"))
+	w.ctl(0, "login", server.URL, "--token-file", server.TokenFile())
 	return server
 }
 
 func (w *world) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(testenv.Binaries(w.t), "policyctl"), args...)
-	cmd.Dir, cmd.Env = w.dir, append(os.Environ(), "POLICYCTL_HOME="+w.path("home"), "POLICYCTL_PASSPHRASE=secret")
+	cmd := rig.Command(w.t, []string{"POLICYCTL_HOME=" + w.path("home"), "POLICYCTL_PASSPHRASE=" + rig.Passphrase}, "policyctl", args...)
+	cmd.Dir = w.dir
 	return cmd
 }
 
 // ctl runs policyctl, and checks its exit code.
 func (w *world) ctl(code int, args ...string) (stdout, stderr string) {
 	w.t.Helper()
-	var out, errs bytes.Buffer
-	cmd := w.command(args...)
-	cmd.Stdout, cmd.Stderr = &out, &errs
-	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != code {
-		w.t.Fatalf("policyctl %v: exit code %d, want %d\n%s%s", args, cmd.ProcessState.ExitCode(), code, &out, &errs)
-	}
-	return out.String(), errs.String()
+	result := rig.Run(w.t, w.command(args...)).Expect(code)
+	return result.Stdout, result.Stderr
 }
 
 func (w *world) write(name, content string) {
-	w.check(os.WriteFile(w.path(name), []byte(content), 0o600))
+	rig.WriteFiles(w.t, w.dir, map[string]string{name: content})
 }
