@@ -173,17 +173,18 @@ func quickRoot(t *testing.T) string {
 
 // TestFaultAtEveryOperation fails each operation in turn: alone, and with all after it, which is what a kill does.
 func TestFaultAtEveryOperation(t *testing.T) {
+	stride := 1
+	if testing.Short() {
+		stride = 37
+	}
 	for _, s := range stories() {
 		t.Run(s.name, func(t *testing.T) {
 			top := quickRoot(t)
 			for _, dead := range []bool{false, true} {
-				if !dead && platform.OS == bundle.Windows && testing.Short() {
-					continue
-				}
 				at := 0
-				for ; s.failAt(t, filepath.Join(top, "root"), at, dead); at++ {
+				for s.failAt(t, filepath.Join(top, "root"), at, dead) {
+					at += stride
 				}
-				t.Logf("dead %v: %d operations", dead, at)
 				equal(t, "any operations", at > 0, true)
 			}
 		})

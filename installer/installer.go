@@ -113,6 +113,7 @@ func (in *Installer) Inspect(b *bundle.Bundle) (Result, error) {
 	p := in.newPass(b)
 	err := cmp.Or(p.verify(), p.chooseGuard())
 	for _, t := range p.trees() {
+		t.known = platform.Stamp{} // a check reads everything
 		err = cmp.Or(err, t.read(in.layout))
 		p.note(t.plan(in.layout, p.record.Active), time.Time{})
 	}

@@ -191,10 +191,16 @@ func (p *pass) storeFolders() []string {
 	return folders
 }
 
+// maxWatchedOnMac keeps us from running out of descriptors: kqueue takes one for each file. The rescan covers more.
+const maxWatchedOnMac = 2500
+
 // folders lists those in which a change matters.
 func (p *pass) folders() []string {
 	folders := append([]string{p.layout.HooksDir, filepath.Dir(p.layout.SettingsFile)}, p.found.preferenceFolders...)
 	for _, t := range p.trees() {
+		if platform.OS == bundle.MacOS && len(t.files) > maxWatchedOnMac {
+			continue
+		}
 		for _, name := range t.folders {
 			folders = append(folders, t.path(name))
 		}

@@ -14,7 +14,6 @@ func TestUnitTestsUnderWine(t *testing.T) {
 	winetest.Go(t, "test", "", "-c", "-o", wine.Path(`C:\tests`)+"/", "./platform", "./installer")
 	for _, name := range []string{"platform", "installer"} {
 		output := wine.Run(wine.Path(filepath.Join(`C:\tests`, name+".test.exe")), "-test.short", "-test.v", "-test.timeout=8m")
-		t.Log(output)
 		equal(t, name+" ran", strings.Contains(output, "--- PASS"), true)
 	}
 }

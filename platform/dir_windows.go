@@ -266,7 +266,7 @@ func (d *Dir) remove(name string) error {
 
 // tryLock opens a file that no one else may have open for writing.
 func (d *Dir) tryLock() (handle, bool, error) {
-	h, err := windows.CreateFile(wide(d.join("lock")), windows.GENERIC_WRITE, windows.FILE_SHARE_READ|windows.FILE_SHARE_DELETE, nil,
+	h, err := windows.CreateFile(wide(d.join(LockName)), windows.GENERIC_WRITE, windows.FILE_SHARE_READ|windows.FILE_SHARE_DELETE, nil,
 		windows.OPEN_ALWAYS, windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
 	if errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
 		return 0, false, nil

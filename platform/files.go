@@ -78,6 +78,9 @@ func (l Layout) Remove(path string) error {
 	return Explain(dir.Sync())
 }
 
+// LockName is the file in the state folder that holds the lock on Windows.
+const LockName = "lock"
+
 // Lock waits until no other process or goroutine holds the machine's lock, and takes it.
 func (l Layout) Lock(ctx context.Context) (unlock func(), err error) {
 	dir, err := l.MakeDir(l.StateDir)

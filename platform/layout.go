@@ -106,9 +106,9 @@ func (l Layout) folderAccess(path string) Access {
 	return Public
 }
 
-// holdsState reports whether policyd takes orders from what is in a folder.
+// holdsState reports whether a folder is, or leads to, one whose content policyd believes or appends to.
 func (l Layout) holdsState(path string) bool {
-	return l.Owns(path) && (Within(l.StateDir, path) || Within(path, l.StateDir) || Within(l.ConfigFile, path))
+	return l.Owns(path) && (l.folderAccess(path) == Private || Within(l.StateDir, path))
 }
 
 // Within reports whether path is folder or lies below it. Both must be clean.

@@ -1,0 +1,69 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/platform"
+	"example.com/policyd/problem"
+)
+
+// CodeUninstalled is the failure that a device reports last, so that it does not pass for compliant until it turns silent.
+const CodeUninstalled problem.Code = "uninstalled"
+
+const farewellDeadline = 5 * time.Second
+
+// Uninstall removes the policy, leaves the fleet, and tells the server if it can be reached.
+// Scripts stay for the Copilot sessions that are open, unless purge is set.
+func (a *Agent) Uninstall(ctx context.Context, purge bool) error {
+	var last *state
+	err := a.locked(ctx, func(s *state) error {
+		if err := a.installer.Uninstall(); err != nil {
+			return err
+		}
+		gone := problem.New(CodeUninstalled, "join the machine again, or retire the device", "an administrator of the machine ran policyd uninstall")
+		status := attest.Status{Facts: platform.Facts(ctx), Group: s.enrolment.Group, Release: s.progress.Floor, Failure: failureOf(gone, applied{})}
+		if a.record(s, outcome{status: status}, true) == nil && s.enrolment.joined() {
+			last = s
+		}
+		// Under the same lock, so that a running service finds nothing to install again.
+		if err := a.disk.erase(); err != nil || !purge {
+			return err
+		}
+		return a.installer.Purge()
+	})
+	if last != nil {
+		if err := a.farewell(ctx, last); err != nil {
+			a.log.Warn("the server was not told, and will show this device as silent in time", "error", err)
+		}
+	}
+	return err
+}
+
+func (a *Agent) farewell(ctx context.Context, s *state) error {
+	ctx, cancel := context.WithTimeout(ctx, farewellDeadline)
+	defer cancel()
+	client, err := a.link.client(s.enrolment, a.config)
+	for err == nil && len(s.progress.Outbox) > 0 {
+		batch := s.progress.nextBatch()
+		err = client.Attest(ctx, batch)
+		s.progress.acknowledge(batch)
+	}
+	return err
+}
+
+// erase empties the state folder. The folder stays, since it is the lock.
+func (d disk) erase() error {
+	entries, err := os.ReadDir(d.StateDir)
+	for _, entry := range entries {
+		if err == nil && entry.Name() != platform.LockName {
+			err = d.Remove(d.path(entry.Name()))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return d.Remove(d.StatusFile)
+}
