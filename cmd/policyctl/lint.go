@@ -1,0 +1,74 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/policy"
+	"example.com/policyd/policy/finding"
+)
+
+func init() {
+	var sarif, strict bool
+	lint := cli.JSONFlag(&cobra.Command{
+		Use:   "lint [DIR]",
+		Short: "Find what Copilot would skip, reject or fail on, for every OS",
+		Args:  cli.Args(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir := append(args, ".")[0]
+			compiled, err := policy.Compile(dir, time.Now())
+			if err != nil {
+				return err
+			}
+			if sarif {
+				err = json.NewEncoder(cmd.OutOrStdout()).Encode(compiled.Findings.SARIF(fromWorkingDir(dir)))
+			} else {
+				err = printFindings(cmd, dir, compiled)
+			}
+			if err == nil && (compiled.Findings.HasErrors() || strict && len(compiled.Findings) > 0) {
+				return cli.ErrFound
+			}
+			return err
+		},
+	})
+	lint.Flags().BoolVar(&sarif, "sarif", false, "print SARIF 2.1.0, for code scanning")
+	lint.Flags().BoolVar(&strict, "strict", false, "exit with 1 on warnings too")
+	lint.MarkFlagsMutuallyExclusive("json", "sarif")
+	root.AddCommand(lint)
+}
+
+func printFindings(cmd *cobra.Command, dir string, compiled *policy.Compiled) error {
+	result := struct {
+		Errors   int          `json:"errors"`
+		Warnings int          `json:"warnings"`
+		Empty    bool         `json:"empty"`
+		Findings finding.List `json:"findings"`
+	}{compiled.Findings.Count(finding.Error), compiled.Findings.Count(finding.Warning), compiled.Empty, append(finding.List{}, compiled.Findings...)}
+	return cli.Print(cmd, result, func(w io.Writer) {
+		for i, f := range result.Findings { // so that a terminal can open them
+			result.Findings[i].File = path.Join(filepath.ToSlash(dir), f.File)
+		}
+		result.Findings.WriteText(w)
+		fmt.Fprintf(w, "%s, %s\n", cli.Count(result.Errors, "error"), cli.Count(result.Warnings, "warning"))
+		if result.Empty {
+			fmt.Fprintf(w, "%s has no policy in it.\n", cli.Text(dir))
+		}
+	})
+}
+
+// fromWorkingDir returns dir with slashes, and relative if it can be.
+func fromWorkingDir(dir string) string {
+	working, _ := os.Getwd()
+	if relative, err := filepath.Rel(working, dir); err == nil {
+		dir = relative
+	}
+	return filepath.ToSlash(dir)
+}

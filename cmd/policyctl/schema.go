@@ -1,0 +1,33 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/policy"
+	"example.com/policyd/policy/cases"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/surfaces"
+	"example.com/policyd/problem"
+)
+
+func init() {
+	names := []string{"policy", "guard", "tests"}
+	schemas := map[string]func() []byte{"policy": policy.Schema, "guard": surfaces.GuardSchema, "tests": cases.Schema}
+	root.AddCommand(&cobra.Command{
+		Use:       "schema " + strings.Join(names, "|"),
+		Short:     "Print the JSON Schema of policy.yaml, guard.yaml or tests/*.yaml",
+		Args:      cli.Args(1, 1),
+		ValidArgs: names,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			schema := schemas[strings.TrimSuffix(args[0], ".yaml")]
+			if schema == nil {
+				return problem.New("usage", finding.Suggest(args[0], names), "there is no schema %q", args[0])
+			}
+			_, err := cmd.OutOrStdout().Write(schema())
+			return err
+		},
+	})
+}

@@ -1,0 +1,94 @@
+// Package policy checks an admin's folder and compiles it to bundles.
+//
+// [Compile] is the entry point. If it finds no error, Copilot loads every document that it makes. Equal folders
+// give equal bytes, on any admin's OS.
+package policy
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/policy/cases"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
+)
+
+// Compiled is a compiled folder. If Findings has errors, the rest is empty.
+type Compiled struct {
+	Findings finding.List
+	Policy   bundle.Policy // Version is left 0
+	Bundles  map[bundle.Digest]*bundle.Bundle
+	Stages   []bundle.Stage // from policy.yaml, NotBefore left zero; nil if it names none
+	Empty    bool           // the folder asks for nothing
+	// Origins says, for each group, where each part of its policy was written.
+	Origins map[string][]Origin
+}
+
+// compiler holds what the groups of one folder share.
+type compiler struct {
+	found  finding.List
+	config *config
+	suite  *cases.Suite
+
+	hookFiles map[*folder.File]copilot.HookFile
+	settings  map[*folder.File]*document.Node
+	scripts   map[*folder.File]traits
+
+	bundles map[bundle.Digest]*bundle.Bundle
+	built   int // bytes, over all bundles
+}
+
+// Compile compiles the folder at dir, leaving out the exceptions that have ended by now.
+// Faults in the folder are findings; an error means that the job could not be done.
+func Compile(dir string, now time.Time) (*Compiled, error) {
+	c := &compiler{
+		hookFiles: map[*folder.File]copilot.HookFile{}, settings: map[*folder.File]*document.Node{},
+		scripts: map[*folder.File]traits{}, bundles: map[bundle.Digest]*bundle.Bundle{},
+	}
+	files, err := folder.Read(dir, &c.found)
+	if err != nil {
+		return nil, err
+	}
+	compiled := new(Compiled)
+	if files != nil {
+		c.config, c.suite = readConfig(files.Base[folder.ConfigFile], &c.found), cases.Load(dir, &c.found)
+		compiled = c.compile(files, now)
+	}
+	if c.found.HasErrors() {
+		compiled = new(Compiled)
+	}
+	compiled.Findings = c.found.Sorted()
+	return compiled, nil
+}
+
+func (c *compiler) compile(files *folder.Folder, now time.Time) *Compiled {
+	names := c.groupNames(files)
+	compiled := &Compiled{
+		Policy:  bundle.Policy{Groups: map[string]bundle.Group{}, Assignments: c.config.assignments(&c.found)},
+		Bundles: c.bundles, Stages: c.config.stages(names, &c.found), Empty: true, Origins: map[string][]Origin{},
+	}
+	groups := map[string]*group{}
+	for _, name := range names {
+		groups[name] = c.newGroup(name, files.Base, files.Groups[name])
+		c.found = c.found.Sorted() // each group repeats the findings of the base
+	}
+	exceptions := c.exceptions(groups, compiled.Policy.Assignments, now)
+	if c.found.HasErrors() {
+		return compiled
+	}
+	for _, name := range names {
+		compiled.Policy.Groups[name] = groups[name].schedule(exceptions, compiled.Policy.Assignments)
+		compiled.Origins[name] = groups[name].origins()
+		compiled.Empty = compiled.Empty && groups[name].empty()
+	}
+	for _, e := range exceptions {
+		compiled.Policy.Exceptions = append(compiled.Policy.Exceptions, e.record())
+	}
+	return compiled
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

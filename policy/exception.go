@@ -1,0 +1,199 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+)
+
+const maxExceptions = 1000
+
+// exception is one item under exceptions in policy.yaml.
+type exception struct {
+	At      finding.Position
+	Name    string          `yaml:"name" doc:"What reports call it, such as a ticket's number. By default its first lift and end date."`
+	Devices []document.Text `yaml:"devices" doc:"Ids of the devices that it is for."`
+	Group   *document.Text  `yaml:"group" doc:"The group that it is for, in place of devices."`
+	Lift    struct {
+		Rules    []document.Text `yaml:"rules" doc:"Rules of guard.yaml."`
+		Hooks    []document.Text `yaml:"hooks" doc:"Hook files without .json, or FILE/NAME for one named entry."`
+		Settings []document.Text `yaml:"settings" doc:"Dotted names of settings, or permissions.deny=RULE for one rule."`
+	} `yaml:"lift,required" doc:"The rules, hooks or settings that do not apply."`
+	Reason string  `yaml:"reason,required" doc:"Why; auditors read it."`
+	Until  endTime `yaml:"until,required" doc:"The last day (UTC), or a time, such as 2027-03-31 or 2027-03-31T17:00:00+01:00."`
+
+	ids     []bundle.DeviceID
+	lifts   lifts
+	inGroup map[string]lifts // the lifts that each group has something for
+}
+
+type liftKind string
+
+const (
+	liftRule    liftKind = "rule"
+	liftHook    liftKind = "hook"
+	liftSetting liftKind = "setting"
+)
+
+type lift struct {
+	kind liftKind
+	document.Text
+}
+
+type lifts []lift
+
+func (l lifts) of(kind liftKind) (names []string) {
+	for _, one := range l {
+		if one.kind == kind {
+			names = append(names, one.Value)
+		}
+	}
+	return names
+}
+
+// names spells the lifts as reports show them, sorted: "rule:sudo".
+func (l lifts) names() (names []string) {
+	for _, one := range l {
+		names = append(names, string(one.kind)+":"+one.Value)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (e *exception) record() bundle.Exception {
+	return bundle.Exception{Name: e.Name, Lifts: e.lifts.names(), Reason: e.Reason, Until: e.Until.time}
+}
+
+// exceptions checks those of policy.yaml, and returns the ones in force, by end time and then name.
+func (c *compiler) exceptions(groups map[string]*group, assigned map[bundle.DeviceID]string, now time.Time) (live []*exception) {
+	if all := c.config.Exceptions; len(all) > maxExceptions {
+		c.found.Error(all[maxExceptions].At, document.CodeTooLarge, "remove those that have ended, and merge others", "there are over %d exceptions", maxExceptions)
+		return nil
+	}
+	liftable := map[string]map[liftKind][]string{}
+	for name, g := range groups {
+		liftable[name] = g.liftable()
+	}
+	taken := map[string]bool{}
+	for _, e := range c.config.Exceptions {
+		switch {
+		case !e.prepare(sortedKeys(groups), taken, &c.found):
+		case !now.Before(e.Until.time):
+			c.found.Warn(e.At, CodeExceptionEnded, "remove it, or give it a new end date", "the exception %s ended on %s, and is left out", e.Name, e.Until.time.Format(time.DateOnly))
+		default:
+			e.match(e.groups(sortedKeys(groups), assigned), liftable, &c.found)
+			live = append(live, e)
+		}
+	}
+	slices.SortFunc(live, func(a, b *exception) int {
+		return cmp.Or(a.Until.time.Compare(b.Until.time), cmp.Compare(a.Name, b.Name))
+	})
+	return live
+}
+
+// prepare fills in what is derived, and reports whether the exception is well formed.
+func (e *exception) prepare(groups []string, taken map[string]bool, found *finding.List) bool {
+	for i, list := range [][]document.Text{e.Lift.Rules, e.Lift.Hooks, e.Lift.Settings} {
+		for _, name := range list {
+			kind := []liftKind{liftRule, liftHook, liftSetting}[i]
+			if kind == liftHook {
+				name.Value = strings.TrimSuffix(strings.TrimPrefix(name.Value, "hooks/"), ".json")
+			}
+			e.lifts = append(e.lifts, lift{kind, name})
+		}
+	}
+	for _, device := range e.Devices {
+		e.ids = append(e.ids, deviceID(device, found))
+	}
+	switch e.Reason = strings.TrimSpace(e.Reason); {
+	case (e.Group == nil) == (len(e.Devices) == 0):
+		found.Error(e.At, CodeBadException, "give it either devices or a group", "an exception must say whom it is for, in one way")
+	case len(e.lifts) == 0:
+		found.Error(e.At, CodeBadException, "list rules, hooks or settings under lift", "the exception lifts nothing")
+	case e.Reason == "":
+		found.Error(e.At, CodeBadException, "say why it is needed", "the exception has no reason")
+	case taken[e.Name]:
+		found.Error(e.At, CodeBadException, "rename one", "two exceptions are named %q", e.Name)
+	default:
+		e.Name = cmp.Or(e.Name, e.defaultName(taken))
+		taken[e.Name] = true
+		return !slices.Contains(e.ids, "") && (e.Group == nil || checkGroup(*e.Group, groups, found))
+	}
+	return false
+}
+
+func (e *exception) defaultName(taken map[string]bool) string {
+	stem := e.lifts[0].Value + "-until-" + e.Until.time.Format(time.DateOnly)
+	name := stem
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprintf("%s-%d", stem, n)
+	}
+	return name
+}
+
+// groups lists those that the exception's devices may be in. Only an assignment tells which one a device is in.
+func (e *exception) groups(all []string, assigned map[bundle.DeviceID]string) (groups []string) {
+	if e.Group != nil {
+		return []string{e.Group.Value}
+	}
+	for _, id := range e.ids {
+		if assigned[id] == "" {
+			return all
+		}
+		groups = append(groups, assigned[id])
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
+// match finds what each lift names in each group. A lift that names nothing anywhere is a slip.
+func (e *exception) match(groups []string, liftable map[string]map[liftKind][]string, found *finding.List) {
+	e.inGroup = map[string]lifts{}
+	for _, l := range e.lifts {
+		matched := false
+		for _, group := range groups {
+			if _, has := slices.BinarySearch(liftable[group][l.kind], l.Value); has {
+				e.inGroup[group], matched = append(e.inGroup[group], l), true
+			}
+		}
+		if !matched {
+			found.Error(l.At, CodeBadException, finding.Suggest(l.Value, liftable[groups[0]][l.kind]), "the policy of these devices has no %s %q to lift", l.kind, l.Value)
+		}
+	}
+}
+
+// liftable lists, sorted, the names that an exception may lift in the group.
+func (g *group) liftable() map[liftKind][]string {
+	names := map[liftKind][]string{liftRule: g.surfaces.Rules(), liftSetting: settingNames(g.merged)}
+	for _, h := range g.hooks {
+		names[liftHook] = append(names[liftHook], h.names()...)
+	}
+	for kind, list := range names {
+		names[kind] = slices.Compact(slices.Sorted(slices.Values(list)))
+	}
+	return names
+}
+
+// liftedBy joins what some exceptions lift in the group, and checks that Copilot accepts the settings that remain.
+func (g *group) liftedBy(exceptions []*exception) (all lifts) {
+	for _, e := range exceptions {
+		all = append(all, e.inGroup[g.name]...)
+	}
+	if i := slices.IndexFunc(all, func(l lift) bool { return l.kind == liftSetting }); i >= 0 {
+		var found finding.List
+		copilot.CheckSettings(liftSettings(g.merged, all.of(liftSetting)), &found)
+		for _, f := range found {
+			if f.Severity == finding.Error {
+				g.found.Error(all[i].At, CodeBadException, "lift the whole block", "with this lifted, Copilot would reject the settings: %s", f.Message)
+			}
+		}
+	}
+	return all
+}

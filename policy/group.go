@@ -1,0 +1,161 @@
+package policy
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
+	"example.com/policyd/policy/surfaces"
+)
+
+// maxGroups bounds the work of one compile. Each group is a bundle, and a line in every report.
+const maxGroups = 500
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+const plainNameFix = "use up to 63 letters, digits, dots, hyphens and underscores"
+
+// group is the base with one group's files laid over it.
+type group struct {
+	*compiler
+	name     string
+	files    folder.Layer
+	shipped  *shipped
+	hooks    []hook
+	declared []copilot.Event // events written with no entries
+	merged   *document.Node  // the settings
+	surfaces *surfaces.Surfaces
+	variants map[string]bundle.Digest // by what is lifted
+}
+
+// groupNames lists the default group, and those that have a folder or a place in policy.yaml.
+func (c *compiler) groupNames(files *folder.Folder) []string {
+	written := map[string]finding.Position{}
+	withFolder := sortedKeys(files.Groups)
+	for _, name := range withFolder {
+		written[name] = finding.Start(path.Join(folder.GroupsDir, name))
+	}
+	for name, at := range c.config.groupPositions {
+		if _, has := written[name]; !has && name != bundle.DefaultGroup {
+			written[name] = at
+		}
+	}
+	names, folded := []string{bundle.DefaultGroup}, map[string]string{bundle.DefaultGroup: bundle.DefaultGroup}
+	for _, name := range sortedKeys(written) {
+		at, twin := written[name], folded[strings.ToLower(name)]
+		switch {
+		case len(names) > maxGroups:
+			c.found.Error(at, document.CodeTooLarge, "merge groups, and use exceptions for single devices", "the policy has over %d groups", maxGroups)
+			return names[:1]
+		case !plainName.MatchString(name):
+			c.found.Error(at, folder.CodeBadName, plainNameFix, "%q cannot name a group", name)
+		case twin != "":
+			c.found.Error(at, folder.CodeBadName, "spell them alike", "the groups %q and %q differ only in letter case", twin, name)
+		case files.Groups[name] == nil:
+			if meant := finding.Misspells(name, withFolder); meant != "" && strings.TrimRight(meant, "0123456789") != strings.TrimRight(name, "0123456789") {
+				c.found.Warn(at, CodeSimilarGroup, `did you mean "`+meant+`"?`, "the group %q has no folder, so its devices get the base policy alone", name)
+			}
+		}
+		names, folded[strings.ToLower(name)] = append(names, name), name
+	}
+	return names
+}
+
+// newGroup lays own, which may be nil, over base, and checks the result.
+func (c *compiler) newGroup(name string, base, own folder.Layer) *group {
+	g := &group{compiler: c, name: name, files: maps.Clone(base), variants: map[string]bundle.Digest{}}
+	maps.Copy(g.files, own)
+	g.shipped = newShipped(g.files, &c.found)
+	g.merged = c.overlaySettings(c.readSettings(base[folder.SettingsFile]), c.readSettings(own[folder.SettingsFile]))
+
+	var found finding.List
+	g.surfaces, found = surfaces.Read(surfaceLayer(base), surfaceLayer(own))
+	c.found = append(c.found, found...)
+	for _, file := range sortedKeys(g.files) {
+		if inHooks, ok := strings.CutPrefix(file, folder.HooksDir+"/"); ok {
+			g.addHookFile(inHooks, g.files[file])
+		} else if g.shipped.files[file] != nil {
+			c.traitsOf(g.files[file]) // for its findings, even if no hook names it
+		}
+	}
+	if g.checkSettings() {
+		_, found = g.surfaces.Compile(nil, g.merged.Value().(copilot.Settings))
+		c.found = append(c.found, found...)
+	}
+	g.warnOfRewrites()
+	return g
+}
+
+func surfaceLayer(layer folder.Layer) surfaces.Layer {
+	owned := surfaces.Layer{}
+	for name, file := range layer {
+		if surfaces.Owns(name) {
+			owned[name] = surfaces.File{Name: file.Name, Data: file.Data, Executable: file.Executable()}
+		}
+	}
+	return owned
+}
+
+func (g *group) empty() bool {
+	return len(g.hooks) == 0 && len(g.merged.Members) == 0 && g.surfaces.Empty()
+}
+
+// maxBuilt bounds the memory of one compile: each group and each set of exceptions is a whole bundle.
+const maxBuilt = 4 * bundle.MaxSize
+
+// build returns the digest of the group's bundle under some exceptions.
+func (g *group) build(exceptions []*exception) bundle.Digest {
+	lifted := g.liftedBy(exceptions)
+	key := strings.Join(lifted.names(), "\n")
+	if digest, done := g.variants[key]; done || g.built > maxBuilt {
+		return digest
+	}
+	b, err := bundle.Build(g.assemble(lifted))
+	if err != nil {
+		g.found.Error(finding.Start(folder.ScriptsDir), document.CodeTooLarge, "remove or rename files", "the bundle of group %s cannot be built: %v", g.name, err)
+		g.variants[key] = ""
+		return ""
+	}
+	if g.bundles[b.Digest] == nil {
+		g.bundles[b.Digest], g.built = b, g.built+len(b.Raw)
+	}
+	if g.built > maxBuilt {
+		g.found.Error(finding.Start(folder.ConfigFile), document.CodeTooLarge, "use fewer groups and exceptions, or smaller scripts", "the bundles together are over %d MB", maxBuilt>>20)
+	}
+	g.variants[key] = b.Digest
+	return b.Digest
+}
+
+func (g *group) assemble(lifted lifts) (bundle.Index, []bundle.Source) {
+	out, found := g.surfaces.Compile(lifted.of(liftRule), liftSettings(g.merged, lifted.of(liftSetting)).Value().(copilot.Settings))
+	g.found = append(g.found, found...)
+	index := bundle.Index{Targets: map[bundle.OS]bundle.Target{}, Takeover: g.config.Takeover, GuardLevel: out.GuardLevel}
+	for _, system := range bundle.Systems() {
+		own, requires := g.hooksFor(system, lifted.of(liftHook))
+		hooks, settings, declared := out.HooksAround(system, own), settingsFor(system, out.Settings), g.config.needs(g.name, system)
+		target := bundle.Target{
+			Hooks: hooks.Encode(), Settings: copilot.EncodeSettings(settings),
+			Requires: slices.Compact(slices.Sorted(slices.Values(append(requires, declared.requires...)))), Path: declared.path,
+			Smoke: g.suite.Smoke(g.name, system, hooks, len(lifted) > 0),
+		}
+		if system == bundle.Windows {
+			target.SettingsValues = copilot.RegistryValues(settings)
+		}
+		index.Targets[system] = target
+	}
+	var sources []bundle.Source
+	for name, file := range g.shipped.files {
+		sources = append(sources, bundle.Source{Path: name, Data: file.Data, Executable: file.Executable()})
+	}
+	for name, file := range out.Files {
+		sources = append(sources, bundle.Source{Path: name, Data: file.Data, Executable: file.Executable})
+	}
+	return index, sources
+}

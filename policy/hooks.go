@@ -1,0 +1,136 @@
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
+)
+
+// hook is one of the admin's entries, with its form on each system where it works.
+type hook struct {
+	copilot.SourceEntry
+	forms  map[bundle.OS]form
+	traits traits
+}
+
+type form struct {
+	copilot.Entry
+	requires []string
+}
+
+// addHookFile adds the file at a path within hooks/.
+func (g *group) addHookFile(name string, file *folder.File) {
+	if !strings.EqualFold(path.Ext(name), ".json") || strings.Contains(name, "/") {
+		if !folder.IsReadme(name) {
+			g.found.Error(finding.Start(file.Name), folder.CodeUnexpectedFile, "name a hook file hooks/NAME.json, and move anything else into scripts/", "only *.json files directly in hooks/ are read")
+		}
+		return
+	}
+	source, first := g.readHookFile(file), len(g.hooks)
+	g.declared = append(g.declared, source.Empty...)
+	for _, entry := range source.Entries {
+		entry.Name = strings.TrimSuffix(strings.TrimSuffix(name, path.Ext(name))+"/"+entry.Name, "/")
+		g.hooks = append(g.hooks, g.fit(entry))
+	}
+	g.warnOfMissingSystems(g.hooks[first:])
+}
+
+func (c *compiler) readHookFile(file *folder.File) copilot.HookFile {
+	source, done := c.hookFiles[file]
+	if !done {
+		source = copilot.ReadHookFile(document.ReadJSON(file.Name, file.Data, &c.found), &c.found)
+		c.hookFiles[file] = source
+	}
+	return source
+}
+
+func (g *group) fit(entry copilot.SourceEntry) hook {
+	h := hook{SourceEntry: entry, forms: map[bundle.OS]form{}}
+	eachString(entry.Node, "", func(key string, value *document.Node) { warnOfSecret(key, value, &g.found) })
+	var found finding.List
+	for _, system := range bundle.Systems() {
+		f := fitting{group: g, hook: &h, system: system, found: &found, form: form{Entry: entry.Entry}}
+		if entry.Type != copilot.Command || f.fit() {
+			h.forms[system] = f.form
+		}
+	}
+	if len(h.forms) == 0 && !found.HasErrors() {
+		found.Error(entry.Node.At, CodeCannotRun, "give it a bash command for Linux and macOS, and a powershell command for Windows", "this hook can run on no system")
+	}
+	if found.HasErrors() {
+		h.forms = nil
+	}
+	g.found = append(g.found, found...)
+	g.warnOfOutput(h)
+	return h
+}
+
+// warnOfMissingSystems looks at one file's hooks, since a file may have an entry for each system.
+func (g *group) warnOfMissingSystems(hooks []hook) {
+	for _, event := range []copilot.Event{copilot.PreToolUse, copilot.PermissionRequest} {
+		var guards []hook
+		count := map[bundle.OS]int{}
+		for _, h := range hooks {
+			if h.Event.Camel() == event && h.forms != nil {
+				guards = append(guards, h)
+				for system := range h.forms {
+					count[system]++
+				}
+			}
+		}
+		most := max(count[bundle.Linux], count[bundle.MacOS], count[bundle.Windows])
+		for _, h := range guards {
+			g.warnOfShellGap(h)
+			lacking := systemsWhere(func(system bundle.OS) bool { return h.forms[system].Type == "" && count[system] < most })
+			if lacking != "" {
+				g.found.Warn(h.Node.At, CodeMissingSystem, `give it both "bash" and "powershell", or use guard.yaml, which works everywhere`,
+					"this guard has no form for %s, so calls there are not checked", lacking)
+			}
+		}
+	}
+}
+
+// warnOfShellGap catches a guard whose matcher names only another system's shell tool.
+func (g *group) warnOfShellGap(h hook) {
+	matcher, _ := copilot.CompileMatcher(h.Event, h.Matcher) // checked when it was read
+	if at := h.Node.Get("matcher"); at != nil && matcher.Matches("bash") && !matcher.Matches("powershell") && h.forms[bundle.Windows].Type != "" {
+		g.found.Warn(at.At, copilot.CodeMatcherGap, "add |powershell", "on Windows the shell tool is powershell, so commands there do not reach this hook")
+	}
+}
+
+// systemsWhere names the systems of which something is true, or returns "".
+func systemsWhere(holds func(bundle.OS) bool) string {
+	var names []string
+	for _, system := range bundle.Systems() {
+		if holds(system) {
+			names = append(names, map[bundle.OS]string{bundle.Linux: "Linux", bundle.MacOS: "macOS", bundle.Windows: "Windows"}[system])
+		}
+	}
+	return strings.Join(names, " and ")
+}
+
+// hooksFor returns the admin's entries that work on a system and are not lifted, and the programs they need.
+func (g *group) hooksFor(system bundle.OS, lifted []string) (hooks copilot.Hooks, requires []string) {
+	hooks = copilot.Hooks{}
+	for _, event := range g.declared {
+		hooks[event] = []copilot.Entry{}
+	}
+	for _, h := range g.hooks {
+		if f, works := h.forms[system]; works && !slices.ContainsFunc(h.names(), func(name string) bool { return slices.Contains(lifted, name) }) {
+			hooks[h.Event], requires = append(hooks[h.Event], f.Entry), append(requires, f.requires...)
+		}
+	}
+	return hooks, requires
+}
+
+// names lists what an exception may call the hook: by its file, or by its own name.
+func (h hook) names() []string {
+	file, _, _ := strings.Cut(h.Name, "/")
+	return []string{file, h.Name}
+}

@@ -1,0 +1,196 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
+)
+
+const managedHooksOnly = "allowManagedHooksOnly"
+
+// readSettings returns an object, which is empty if the file is absent or unreadable.
+func (c *compiler) readSettings(file *folder.File) *document.Node {
+	if c.settings[file] == nil {
+		c.settings[file] = &document.Node{Kind: document.Object}
+		if file != nil {
+			if root := document.ReadJSON(file.Name, file.Data, &c.found); root != nil && root.Expect(document.Object, "the settings file", &c.found) {
+				c.settings[file] = copilot.WithoutRemarks(root)
+			}
+		}
+	}
+	return c.settings[file]
+}
+
+// overlaySettings merges objects key by key. Any other value replaces the base's, and null removes it.
+func (c *compiler) overlaySettings(base, over *document.Node) *document.Node {
+	if over.Kind != document.Object {
+		return over
+	}
+	merged := &document.Node{Kind: document.Object, At: over.At}
+	place := map[string]int{}
+	if base.Is(document.Object) && len(base.Members) > 0 {
+		merged.At, merged.Members = base.At, slices.Clone(base.Members)
+	}
+	for i, member := range merged.Members {
+		place[member.Key] = i
+	}
+	for _, member := range over.Members {
+		i, inBase := place[member.Key]
+		if !inBase {
+			i, merged.Members = len(merged.Members), append(merged.Members, document.Member{})
+		}
+		below := merged.Members[i].Value
+		if c.warnOfReplacedDenials(member, below); member.Key == "source" { // a marketplace's source is one value
+			below = nil
+		}
+		if merged.Members[i] = member; member.Value.Kind == document.Null {
+			merged.Members[i].Value = nil
+		} else {
+			merged.Members[i].Value = c.overlaySettings(below, member.Value)
+		}
+	}
+	merged.Members = slices.DeleteFunc(merged.Members, func(member document.Member) bool { return member.Value == nil })
+	return merged
+}
+
+// warnOfReplacedDenials catches a group's list that looks meant to add to the base's.
+func (c *compiler) warnOfReplacedDenials(over document.Member, base *document.Node) {
+	if base == nil || len(base.Items) == 0 || len(over.Value.Items) == 0 || !slices.Contains([]string{"deny", "ask", "deniedMcpServers", "deniedPaths", "blockedHosts"}, over.Key) {
+		return
+	}
+	encoded := func(item *document.Node) string {
+		text, _ := item.MarshalJSON()
+		return string(text)
+	}
+	inBase := map[string]bool{}
+	for _, item := range base.Items {
+		inBase[encoded(item)] = true
+	}
+	if !slices.ContainsFunc(over.Value.Items, func(item *document.Node) bool { return inBase[encoded(item)] }) {
+		c.found.Warn(over.At, CodeListReplaced, "repeat the items that should stay", "this list replaces the one at %s, so none of those items applies to the group", base.At)
+	}
+}
+
+// eachSetting visits every value that keys lead to.
+func eachSetting(node *document.Node, path []string, visit func(path []string, value *document.Node)) {
+	for _, member := range node.Members {
+		inner := append(slices.Clip(path), member.Key)
+		visit(inner, member.Value)
+		eachSetting(member.Value, inner, visit)
+	}
+}
+
+// checkSettings reports whether the group's settings are free of errors.
+func (g *group) checkSettings() bool {
+	var found finding.List
+	copilot.CheckSettings(g.merged, &found)
+	eachString(g.merged, "", func(key string, value *document.Node) {
+		warnOfSecret(key, value, &found)
+		g.shipped.checkReferences(value.Text, value.At, &found)
+	})
+	for _, block := range copilot.ProgramSettings() {
+		program := g.merged.Get(block...).Get("path")
+		if program == nil {
+			continue
+		}
+		if lacking := systemsWhere(func(system bundle.OS) bool { return !copilot.PathFits(program.Text, system) }); lacking != "" {
+			found.Warn(program.At, CodeMissingSystem, "use a bare program name, or a path under "+bundle.PolicyDirVar,
+				"%s is left out on %s, where this path would void the whole file", strings.Join(block, "."), lacking)
+		}
+	}
+	g.found = append(g.found, found...)
+	return !found.HasErrors()
+}
+
+// eachString visits every string, with the key nearest above it.
+func eachString(node *document.Node, key string, visit func(key string, value *document.Node)) {
+	if node.Kind == document.String {
+		visit(key, node)
+	}
+	for _, item := range node.Items {
+		eachString(item, key, visit)
+	}
+	for _, member := range node.Members {
+		eachString(member.Value, member.Key, visit)
+	}
+}
+
+// settingsFor leaves out the programs whose paths a system would reject.
+func settingsFor(system bundle.OS, settings copilot.Settings) copilot.Settings {
+	for _, block := range copilot.ProgramSettings() {
+		inner := settings
+		for _, key := range block {
+			inner, _ = inner[key].(copilot.Settings)
+		}
+		if program, _ := inner["path"].(string); !copilot.PathFits(program, system) {
+			settings = copilot.Without(settings, block...)
+		}
+	}
+	return settings
+}
+
+// liftSettings removes each named setting: a dotted name, or NAME=RULE for one permission rule.
+func liftSettings(root *document.Node, names []string) *document.Node {
+	if len(names) == 0 {
+		return root
+	}
+	var lift func(node *document.Node, prefix string) *document.Node
+	lift = func(node *document.Node, prefix string) *document.Node {
+		rest := &document.Node{Kind: node.Kind, At: node.At, Text: node.Text}
+		for _, item := range node.Items {
+			if !slices.Contains(names, strings.TrimSuffix(prefix, ".")+"="+item.Text) {
+				rest.Items = append(rest.Items, item)
+			}
+		}
+		for _, member := range node.Members {
+			switch name := prefix + member.Key; {
+			case !slices.Contains(names, name):
+				member.Value = lift(member.Value, name+".")
+			case name == managedHooksOnly: // a guard that denies needs it stated
+				member.Value = &document.Node{Kind: document.Bool, At: member.Value.At, Text: "false"}
+			default:
+				continue
+			}
+			rest.Members = append(rest.Members, member)
+		}
+		return rest
+	}
+	return lift(root, "")
+}
+
+// settingNames lists what [liftSettings] can remove.
+func settingNames(root *document.Node) (names []string) {
+	eachSetting(root, nil, func(path []string, value *document.Node) {
+		name := strings.Join(path, ".")
+		names = append(names, name)
+		if name == "permissions.deny" || name == "permissions.ask" {
+			for _, rule := range value.Items {
+				names = append(names, name+"="+rule.Text)
+			}
+		}
+	})
+	return names
+}
+
+// Lockouts names the settings that after adds or changes and that can keep users from working, though every
+// smoke test passes. Before may be nil.
+func Lockouts(before, after *bundle.Index) (changed []string) {
+	for _, system := range bundle.Systems() {
+		var old map[string]string
+		if before != nil {
+			old = copilot.Lockouts(before.Targets[system].Settings)
+		}
+		for name, value := range copilot.Lockouts(after.Targets[system].Settings) {
+			if old[name] != value {
+				changed = append(changed, name)
+			}
+		}
+	}
+	slices.Sort(changed)
+	return slices.Compact(changed)
+}

@@ -1,0 +1,162 @@
+package shell
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// MaxLength is the longest command: Windows allows a command line 32,767 characters.
+const MaxLength = 32_000
+
+// Bash reads a command that starts in dir with the variables of env.
+func Bash(text, dir string, env map[string]string) (*Command, error) {
+	c := &Command{dir: dir}
+	return c, c.readBash(text, env)
+}
+
+type bashReader struct {
+	*Command
+	variables map[string]string
+}
+
+func (c *Command) readBash(text string, env map[string]string) error {
+	if len(text) > MaxLength {
+		return errors.New("it is too long")
+	}
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
+	if err != nil {
+		return err
+	}
+	if c.depth == 0 && len(file.Stmts) == 1 {
+		_, c.Simple = file.Stmts[0].Cmd.(*syntax.CallExpr)
+	}
+	r := bashReader{c, map[string]string{}}
+	maps.Copy(r.variables, env)
+	syntax.Walk(file, func(node syntax.Node) bool {
+		r.visit(node)
+		if c.depth == 0 && c.POSIXOnly == "" {
+			c.POSIXOnly = r.posixOnly(node)
+		}
+		return true
+	})
+	return nil
+}
+
+func (r bashReader) visit(node syntax.Node) {
+	switch node := node.(type) {
+	case *syntax.Word:
+		r.Words = append(r.Words, r.text(node.Parts, false))
+	case *syntax.Assign:
+		if node.Name != nil && node.Value != nil {
+			r.variables[node.Name.Value] = r.text(node.Value.Parts, false)
+		}
+	case *syntax.CallExpr:
+		argv := make([]string, len(node.Args))
+		for i, arg := range node.Args {
+			argv[i] = r.text(arg.Parts, false)
+		}
+		r.call(argv)
+	}
+}
+
+// text removes quotes and fills in the variables that are known.
+func (r bashReader) text(parts []syntax.WordPart, quoted bool) string {
+	const longest = 4096 // bounds what repeated assignments can grow to
+	var text strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			text.WriteString(unescape(part.Value, quoted))
+		case *syntax.SglQuoted:
+			text.WriteString(part.Value)
+		case *syntax.DblQuoted:
+			text.WriteString(r.text(part.Parts, true))
+		case *syntax.ParamExp:
+			if value := r.parameter(part); text.Len()+len(value) < longest {
+				text.WriteString(value)
+			}
+		case *syntax.CmdSubst:
+			text.WriteString("$(" + firstProgram(part) + ")")
+		default:
+			text.WriteString("$()")
+		}
+	}
+	return text.String()
+}
+
+func unescape(literal string, quoted bool) string {
+	var text strings.Builder
+	for i := 0; i < len(literal); i++ {
+		if literal[i] == '\\' && i+1 < len(literal) && (!quoted || strings.IndexByte("$`\"\\", literal[i+1]) >= 0) {
+			i++
+		}
+		text.WriteByte(literal[i])
+	}
+	return text.String()
+}
+
+func (r bashReader) parameter(p *syntax.ParamExp) string {
+	if p.Param == nil {
+		return "$()"
+	}
+	name := p.Param.Value
+	if isPlaceholder(p) {
+		return "${" + name + "}"
+	}
+	if value, known := r.variables[name]; known {
+		return value
+	}
+	return "$" + name
+}
+
+// isPlaceholder reports whether p is exactly one of the ${POLICY_...} texts that a device replaces.
+func isPlaceholder(p *syntax.ParamExp) bool {
+	return p.Param != nil && strings.HasPrefix(p.Param.Value, "POLICY_") && int(p.End().Offset()-p.Pos().Offset()) == len(p.Param.Value)+len("${}")
+}
+
+func firstProgram(substitution *syntax.CmdSubst) string {
+	if len(substitution.Stmts) > 0 {
+		if call, ok := substitution.Stmts[0].Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			return call.Args[0].Lit()
+		}
+	}
+	return ""
+}
+
+func (r bashReader) posixOnly(node syntax.Node) string {
+	switch node := node.(type) {
+	case *syntax.IfClause, *syntax.ForClause, *syntax.WhileClause, *syntax.CaseClause, *syntax.TestClause, *syntax.FuncDecl,
+		*syntax.Block, *syntax.Subshell, *syntax.ArithmCmd, *syntax.ArithmExp, *syntax.ProcSubst:
+		return "a compound command"
+	case *syntax.Assign, *syntax.DeclClause:
+		return "an assignment"
+	case *syntax.BinaryCmd:
+		if node.Op == syntax.AndStmt || node.Op == syntax.OrStmt {
+			return node.Op.String()
+		}
+	case *syntax.ParamExp:
+		if name := r.parameter(&syntax.ParamExp{Param: node.Param, Short: true}); !isPlaceholder(node) && !oneOf(name, "$HOME $PWD $env $null") {
+			return cmp.Or(name, "a variable")
+		}
+	case *syntax.CmdSubst:
+		if node.Backquotes {
+			return "backquotes"
+		}
+	case *syntax.Redirect:
+		if target := node.Word.Lit(); strings.HasPrefix(node.Op.String(), "<") || strings.HasPrefix(target, "/") || node.Op == syntax.DplOut && target != "1" {
+			return node.Op.String() + target
+		}
+	case *syntax.CallExpr:
+		if len(node.Args) == 0 {
+			break
+		}
+		if program := node.Args[0].Lit(); oneOf(program, "[ : . test source command exec eval set read true false sh bash zsh env cat grep sed awk printf touch logger timeout") {
+			return program
+		}
+	}
+	return ""
+}

@@ -1,0 +1,11 @@
+# Every push runs these. Add a case for each thing that you block, with "expect: deny".
+cases:
+  - command: git status
+    expect: allow
+  - name: a dangerous word in a message is only text
+    command: git commit -m "Stop using sudo in the build"
+    expect: allow
+  - name: reading source code
+    tool: view
+    args: {path: src/main.go}
+    expect: allow

@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/problem"
+)
+
+func badValue(text []byte, what, fix string) error {
+	return problem.New("bad-value", fix, "%.60q is not %s", text, what)
+}
+
+// percent is from 0 to 100, written with or without the sign.
+type percent float64
+
+func (p *percent) UnmarshalText(text []byte) error {
+	value, err := strconv.ParseFloat(strings.TrimRight(string(text), "% "), 64)
+	if inRange := 0 <= value && value <= 100; err != nil || !inRange {
+		return badValue(text, "a percentage", "write a number from 0 to 100, such as 5 or 0.5%")
+	}
+	*p = percent(value)
+	return nil
+}
+
+func (p percent) stageName() string {
+	if p == 100 {
+		return "everyone"
+	}
+	return fmt.Sprintf("%g%%", float64(p))
+}
+
+// duration is a length of time with its unit.
+type duration time.Duration
+
+var durationParts = regexp.MustCompile(`^(?:(\d{1,3})d)?(.*)$`)
+
+func (d *duration) UnmarshalText(text []byte) error {
+	const longest = 90 * 24 * time.Hour
+	units := strings.NewReplacer(" ", "", "days", "d", "day", "d", "hours", "h", "hour", "h", "minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "\n", "")
+	parts := durationParts.FindStringSubmatch(units.Replace(strings.ToLower(string(text))))
+	days, _ := strconv.Atoi(parts[1])
+	rest, err := time.ParseDuration(parts[2])
+	if *d = duration(time.Duration(days)*24*time.Hour + rest); err != nil && (parts[1] == "" || parts[2] != "") || rest < 0 || *d < 0 || *d > duration(longest) {
+		return badValue(text, "a length of time up to 90 days", "write it with a unit, such as 30m, 4h or 2d")
+	}
+	return nil
+}
+
+// endTime is when something ends. A date alone means the last second of that day, and no zone means UTC.
+type endTime struct{ time time.Time }
+
+func (e *endTime) UnmarshalText(text []byte) error {
+	written := strings.Join(strings.Fields(string(text)), " ")
+	for _, layout := range []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "January 2 2006"} {
+		if day, err := time.Parse(layout, written); err == nil {
+			e.time = day.Add(24*time.Hour - time.Second)
+			return nil
+		}
+	}
+	written = strings.Replace(strings.TrimSuffix(strings.ToUpper(written), " UTC"), "T", " ", 1)
+	for _, clock := range []string{"15:04:05", "15:04"} {
+		for _, zone := range []string{"", "Z07:00", " Z07:00", "Z0700", " Z0700", "Z07"} {
+			if moment, err := time.Parse("2006-1-2 "+clock+zone, written); err == nil {
+				e.time = moment.UTC()
+				return nil
+			}
+		}
+	}
+	return badValue(text, "a date that reads the same in every country", "write year-month-day, such as 2027-03-31, or 2027-03-31T17:00:00+01:00")
+}
+
+// deviceID returns "", after a finding, for text that is not one.
+func deviceID(text document.Text, found *finding.List) bundle.DeviceID {
+	id := bundle.DeviceID(strings.ToLower(strings.TrimSpace(text.Value)))
+	if !id.Valid() {
+		found.Error(text.At, document.CodeBadValue, "policyctl devices NAME prints the id, which has 32 hex digits", "%.60q is not a device id; a name will not do, since a user can change it", text.Value)
+		return ""
+	}
+	return id
+}
