@@ -91,10 +91,19 @@ func (f *fitting) warnOfPOSIX(what string) {
 	}
 }
 
-// cannotRun reports an entry that fails every time. Under preToolUse, a failure denies the call.
+// blockedOnFailure says what a policy hook blocks when it fails. Under other events a failure is only logged.
+var blockedOnFailure = map[copilot.Event]string{
+	copilot.PreToolUse:          "deny every call that reaches this hook",
+	copilot.PermissionRequest:   "deny every call that reaches this hook",
+	copilot.PostToolUse:         "withhold every result that reaches this hook",
+	copilot.UserPromptSubmitted: "refuse every prompt",
+	copilot.AgentStop:           "keep the agent from stopping",
+}
+
+// cannotRun reports an entry that fails every time.
 func (f *fitting) cannotRun(fix, format string, args ...any) {
-	if f.hook.Event.Camel() == copilot.PreToolUse {
-		f.found.Error(f.at, CodeBlocksEveryCall, fix, format+", so Copilot would deny every call that reaches this hook", args...)
+	if blocked := blockedOnFailure[f.hook.Event.Camel()]; blocked != "" {
+		f.found.Error(f.at, CodeBlocksEveryCall, fix, format+", so Copilot would "+blocked, args...)
 	} else {
 		f.found.Error(f.at, CodeCannotRun, fix, format+", so this hook would always fail", args...)
 	}
@@ -185,7 +194,7 @@ func (f *fitting) checkWords() {
 	for _, script := range f.command.Printed {
 		f.found.Error(f.at, CodeCannotRun, "put & before the quoted path", "PowerShell would print the path %s, and never run it", script)
 	}
-	if f.hook.Event.Camel() == copilot.PreToolUse && f.Matcher == "" && f.key != "exec" && onlyFails.MatchString(f.text) {
+	if f.hook.Event.Guards() && f.Matcher == "" && f.key != "exec" && onlyFails.MatchString(f.text) {
 		f.cannotRun("add a matcher for the tools to block", "the command always fails")
 	}
 	if f.system == bundle.Windows && f.key != "exec" && strings.Contains(f.text, "/dev/null") {
