@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
+)
+
+// A name that ends in a slash bans all below it.
+var bannedImports = map[string]map[string][]string{
+	"policyd": {
+		"root has no use for SQL":              {"database/sql", "modernc.org/", "github.com/jackc/", "example.com/policyd/server/"},
+		"only people sign in":                  {"github.com/coreos/go-oidc/", "golang.org/x/oauth2"},
+		"a device holds no admin key":          {"github.com/sigstore/sigstore/pkg/signature/kms", "example.com/policyd/admin"},
+		"policyctl compiles, and policyd puts": {"example.com/policyd/policy", "example.com/policyd/policy/", "example.com/policyd/copilot", "github.com/dlclark/"},
+		"test shims stay out of releases":      {"example.com/policyd/internal/wineshim"},
+	},
+	"policy-guard": {
+		"it runs on every tool call, and never leaves the machine": {"net", "net/http", "crypto/tls", "github.com/spf13/", "github.com/theupdateframework/"},
+	},
+}
+
+func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
+	for program, reasons := range bannedImports {
+		for _, system := range bundle.Systems() {
+			list := exec.Command("go", "list", "-deps", "./cmd/"+program)
+			list.Dir, list.Env = testenv.ModuleDir(t), append(os.Environ(), "GOOS="+string(system))
+			for imported := range strings.FieldsSeq(rig.Run(t, list).OK()) {
+				for reason, banned := range reasons {
+					for _, name := range banned {
+						if imported == name || strings.HasSuffix(name, "/") && strings.HasPrefix(imported, name) {
+							t.Errorf("%s for %s links %s: %s", program, system, imported, reason)
+						}
+					}
+				}
+			}
+		}
+	}
+}
