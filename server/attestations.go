@@ -91,7 +91,7 @@ func (s *Server) summarize(device *fleet.Member, old *store.Summary, a store.Att
 	if old != nil {
 		otherMachine := old.Facts.Machine != report.Facts.Machine && old.Facts.Machine != "" && report.Facts.Machine != ""
 		summary.Cloned = old.Cloned || otherMachine
-		if report.Prev != old.Head && digest != old.Head {
+		if report.Prev != old.Head && digest != old.Head || len(report.Drift) > 0 || old.Seen.Drift != "" {
 			summary.Irregular = now
 		}
 		// An earlier link was sent again, unless it is dated later: then the machine was restored.
