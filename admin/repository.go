@@ -132,3 +132,6 @@ func (r *Repository) Bundles(ctx context.Context, release *trust.Release, have m
 	}
 	return bundles, nil
 }
+
+// Static reports whether the repository is a folder for a static host, which has no staging and hears from no device.
+func (r *Repository) Static() bool { return false }
