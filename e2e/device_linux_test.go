@@ -1,0 +1,158 @@
+package e2e
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/installer"
+	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
+)
+
+// everyPart is a policy with hooks, a script, the guard and settings.
+func everyPart(model string) map[string]string {
+	files := rig.Settings(model)
+	files["guard.yaml"] = "mode: log\n"
+	files["scripts/check.sh"] = "#!/bin/sh\n# " + model + "\n"
+	files["hooks/check.json"] = `{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "${POLICY_DIR}/scripts/check.sh"}]}}`
+	return files
+}
+
+func TestEachKindOfDriftIsRepairedWithTheServerDown(t *testing.T) {
+	testenv.Root(t)
+	company := rig.New(t)
+	company.Push(everyPart("auto")).OK()
+	device := company.Join()
+	device.Policyd("sync").OK()
+	company.Server.Stop()
+
+	paths, hooks, copilot := device.Status().Findings.Paths, device.HooksFile(), filepath.Dir(device.HooksDir)
+	script := filepath.Join(paths.PolicyDir, "scripts/check.sh")
+	write := func(path string) error { return os.WriteFile(path, []byte("{}"), 0o644) }
+	move := func(path string) error { return os.Rename(path, path+".moved") }
+	toLink := func(path string) error {
+		return errors.Join(os.Symlink("/dev/null", path+".link"), os.Rename(path+".link", path))
+	}
+	type change struct {
+		do             func(string) error
+		path, reported string
+	}
+	// The first of each run is made while the service is stopped, as before a reboot.
+	runs := [][]change{
+		{
+			{write, hooks, "was edited"},
+			{os.Remove, device.SettingsFile, "was removed"},
+			{func(path string) error { return os.Chmod(path, 0o600) }, hooks, "cannot be read by every user"},
+			{func(path string) error { return os.Chown(path, 65534, 0) }, device.SettingsFile, "is not owned by the system"},
+			{toLink, hooks, "is a link"},
+			{write, script, "was edited"},
+			{write, filepath.Join(paths.PolicyDir, "scripts/added.sh"), "was added"},
+			{os.Remove, paths.Guard, "was removed"},
+		},
+		{{os.RemoveAll, device.StoreDir, ""}, {move, device.HooksDir, ""}, {os.RemoveAll, device.HooksDir, ""}, {move, copilot, ""}},
+		{{os.RemoveAll, copilot, ""}, {os.RemoveAll, copilot, ""}, {move, device.StoreDir, ""}},
+	}
+	for _, changes := range runs {
+		var service *rig.Process
+		for _, c := range changes {
+			if err := c.do(c.path); err != nil {
+				t.Fatal(err)
+			}
+			if service == nil {
+				device.Policyd("check").Expect(1, "differs from its release")
+				device.Policyd("check").Expect(1, "run policyd sync")
+				service = device.Start()
+			}
+			rig.Eventually(t, "the repair of "+c.path, func() bool { return device.Policyd("check").Exit == 0 })
+		}
+		service.Stop()
+	}
+
+	company.Server.Restart()
+	device.Policyd("sync").Expect(0, "Protected")
+	report := company.Ctl("report", "--format", "json").Stdout
+	var attested string
+	for _, drift := range rig.Decode[struct{ Devices []struct{ Drifts []attest.Drift } }](t, report).Devices[0].Drifts {
+		if !drift.Repaired.IsZero() {
+			attested += drift.Path + " " + drift.Change + "\n"
+		}
+	}
+	for _, c := range runs[0] {
+		if !strings.Contains(attested, c.path+" "+c.reported) {
+			t.Errorf("%s %s is not in the report:\n%s", c.path, c.reported, attested)
+		}
+	}
+}
+
+func TestAMissingProgramKeepsThePolicyUntilItArrives(t *testing.T) {
+	company, tools := rig.New(t), testenv.PublicDir(t)
+	company.Push(everyPart("first")).OK()
+	device := company.Join()
+	device.Policyd("config", "set", "rescan_interval=1s").OK()
+	device.Policyd("sync").OK()
+	needy := everyPart("second")
+	needy["policy.yaml"] = "requires: [scanner]\npath: [" + tools + "]\n"
+	company.Push(needy).OK()
+	device.Policyd("sync").Expect(2, "need scanner")
+	company.Ctl("status").Expect(0, "1 failed", "need scanner")
+	if status := device.Status(); !status.Protected || status.Release != 1 {
+		t.Fatalf("the device says %+v", status)
+	}
+
+	device.Start()
+	if err := os.Symlink("/bin/sh", filepath.Join(tools, "scanner")); err != nil {
+		t.Fatal(err)
+	}
+	device.AwaitRelease(2)
+}
+
+func TestSyncRacesTheService(t *testing.T) {
+	company := rig.New(t)
+	company.Push(everyPart("first")).OK()
+	device := company.Join()
+	service := device.Start()
+	for _, model := range []string{"second", "third", "fourth"} {
+		company.Push(everyPart(model)).OK()
+		device.Policyd("sync").Expect(0, "Protected")
+		device.Policyd("check").OK()
+	}
+	if service.Stop(); strings.Contains(service.Log(), "drift") {
+		t.Errorf("one took the other's work for drift:\n%s", service.Log())
+	}
+}
+
+func TestConflictTakeoverAndUninstall(t *testing.T) {
+	const theirs = `{"model": "theirs"}`
+	company := rig.New(t)
+	company.Push(everyPart("auto")).OK()
+	device := company.Join()
+	neighbour := filepath.Join(device.HooksDir, "other.json")
+	rig.WriteFiles(t, filepath.Dir(device.HooksDir), map[string]string{"managed-settings.json": theirs, "policy.d/other.json": "{}"})
+	device.Policyd("sync").Expect(1, "takeover")
+	device.Policyd("check").Expect(1, "someone else's settings file", neighbour)
+
+	company.Push(map[string]string{"policy.yaml": "takeover: true\n"}).OK()
+	service := device.Start()
+	device.AwaitRelease(2)
+	paths := rig.Decode[installer.Result](t, device.Policyd("check", "--json").OK()).Findings.Paths
+
+	device.Policyd("uninstall").Expect(0, "is removed")
+	company.Ctl("status").Expect(0, "1 failed", "policyd uninstall")
+	company.Push(everyPart("later")).OK()
+	rig.Eventually(t, "the service to notice", func() bool { return strings.Contains(service.Log(), "has not joined") })
+	service.Stop()
+	if _, err := os.Stat(device.HooksFile()); err == nil || rig.ReadFile(t, device.SettingsFile) != theirs || rig.ReadFile(t, neighbour) != "{}" {
+		t.Error("uninstall did not leave the machine as it was")
+	}
+	if _, err := os.Stat(paths.Guard); err != nil || device.Status().State != attest.Unenrolled {
+		t.Errorf("the guard: %v; the status: %+v", err, device.Status())
+	}
+	device.Policyd("uninstall", "--purge").OK()
+	if _, err := os.Stat(device.StoreDir); err == nil {
+		t.Error("--purge left the scripts")
+	}
+}
