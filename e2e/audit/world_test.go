@@ -2,6 +2,7 @@
 package audit_test
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,7 +30,7 @@ type world struct {
 func newWorld(t testing.TB, dir string) *world {
 	w := &world{t: t, dir: dir}
 	w.check(os.MkdirAll(w.path("data"), 0o700))
-	w.store = testfleet.Must(store.Open(t.Context(), w.path("data/policy.db")))
+	w.store = testfleet.Must(store.Open(t.Context(), cmp.Or(os.Getenv("POLICY_SERVER_DATABASE"), w.path("data/policy.db"))))
 	t.Cleanup(func() { _ = w.store.Close() })
 	w.check(w.store.MakeServerKey(t.Context(), 1))
 	key := testfleet.Must(admin.Home(w.path("home")).NewKey(admin.PublisherKey, []byte(rig.Passphrase)))
