@@ -45,8 +45,10 @@ func isSecretName(name string) bool {
 }
 
 // takesBareValue reports whether a space alone may stand between a name and its secret. In prose it may not.
-func takesBareValue(name string) bool {
-	return name[0] == '-' || strings.Contains(name, "_") || strings.HasSuffix(name, "securestring")
+func (s *scanner) takesBareValue(name string, end int) bool {
+	before := strings.TrimRight(s.text[:end-len(name)], " ")
+	return name[0] == '-' || strings.HasSuffix(name, "securestring") ||
+		strings.HasSuffix(before, " set") || strings.HasSuffix(before, "setx") || strings.HasSuffix(before, "setenv") || strings.HasSuffix(before, "ENV")
 }
 
 // passwordOption returns the short option by which a program or subcommand takes a password.
@@ -60,6 +62,8 @@ func passwordOption(program string) string {
 		return "-a"
 	case "ldapsearch", "ldapmodify":
 		return "-w"
+	case "secret": // gh secret set
+		return "-b"
 	case "curl":
 		return "-u"
 	}

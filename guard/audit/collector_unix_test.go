@@ -1,0 +1,60 @@
+//go:build unix
+
+package audit
+
+import (
+	"net"
+	"os"
+	"strings"
+	"testing"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/guard/event"
+)
+
+func (f fixture) dial() net.Conn {
+	f.t.Helper()
+	conn, err := net.Dial("unix", f.Socket)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	f.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func TestSendersCanWriteAnything(t *testing.T) {
+	f := open(t, attest.Activity{}).start()
+	for range 20 {
+		f.dial() // and never writes
+	}
+	junk := []string{
+		"\x00\xff", "{", "[]", "null", `{"format":2,"event":"tool"}`, `{"format":1,"event":"policyd"}`, strings.Repeat("[", 1<<20),
+		`{"format":1,"event":"tool","command":"` + strings.Repeat("x", event.MaxSize) + `"}`,
+	}
+	for _, text := range append(junk, `{"format":1,"event":"tool","user":"eve","uid":"4242","time":"2001-01-01T00:00:00Z","extra":1}`+"\n{}") {
+		conn := f.dial()
+		_, _ = conn.Write([]byte(text)) // the collector may hang up first
+		_ = conn.Close()
+	}
+	f.eventually("the drops", func() bool { return f.Activity().AuditDropped >= int64(len(junk)) })
+	if lines := f.lines(1); len(lines) != 1 || lines[0].User == "eve" || lines[0].UID == "4242" || lines[0].Time.Year() == 2001 {
+		t.Errorf("%+v", lines)
+	}
+}
+
+func TestListenReplacesOnlyADeadSocket(t *testing.T) {
+	f := open(t, attest.Activity{})
+	if _, err := Listen(f.Options); err == nil {
+		t.Fatal("took over a live socket")
+	}
+	f.listener.(*net.UnixListener).SetUnlinkOnClose(false) // as after a crash
+	_ = f.listener.Close()
+	again, err := Listen(f.Options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer again.listener.Close()
+	if info, _ := os.Stat(f.Socket); info.Mode().Perm() != 0o666 {
+		t.Errorf("users cannot connect: %v", info.Mode())
+	}
+}

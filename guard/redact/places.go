@@ -1,0 +1,143 @@
+package redact
+
+import "strings"
+
+// assigned finds the value in NAME=VALUE, "name": "VALUE", Name: VALUE, --name VALUE and "password is VALUE".
+func (s *scanner) assigned(name string, end int) (from, to int) {
+	at := span(s.text, end, func(c byte) bool { return c == '"' || c == '\'' || c == '\\' || c == ']' })
+	at = span(s.text, at, isBlank)
+	separator := span(s.text, at, func(c byte) bool { return c == '=' || c == ':' })
+	switch {
+	case separator > at:
+		if s.text[at:separator] != "=" || at > end { // NAME= followed by a space is empty
+			separator = span(s.text, separator, isBlank)
+		}
+	case at == end || !isBlank(s.text[end]):
+		return 0, 0
+	case strings.HasPrefix(s.text[at:], "is "):
+		separator = span(s.text, at+len("is"), isBlank)
+	case !s.takesBareValue(name, end) || strings.HasPrefix(s.text[at:], "-"):
+		return 0, 0
+	}
+	if strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie") { // a header's value has spaces
+		if from, to = s.value(separator, false); from == separator {
+			to = span(s.text, from, func(c byte) bool { return c != '"' && c != '\'' && c != '\n' })
+		}
+		return from, to
+	}
+	return s.value(separator, s.inQuery(end-len(name)))
+}
+
+func (s *scanner) inQuery(at int) bool { return at > 0 && (s.text[at-1] == '?' || s.text[at-1] == '&') }
+
+// value returns the bounds of the quoted or bare value at an offset, within its quotes.
+func (s *scanner) value(at int, inQuery bool) (from, to int) {
+	for _, quote := range [...]string{`\"`, `"`, `'`} {
+		if !strings.HasPrefix(s.text[at:], quote) {
+			continue
+		}
+		from = at + len(quote)
+		for to = from; to < len(s.text); to++ {
+			if strings.HasPrefix(s.text[to:], `'\''`) { // a quote within single quotes
+				to += len(`\''`)
+			} else if strings.HasPrefix(s.text[to:], quote) {
+				break
+			} else if s.text[to] == '\\' && quote == `"` {
+				to++
+			}
+		}
+		return from, min(to, len(s.text))
+	}
+	for to = at; to < len(s.text); to++ {
+		c := s.text[to]
+		// A bare password may hold ; or &, which end a command only before a space.
+		ends := (c == ';' || c == '&' || c == ',') && (inQuery || to+1 == len(s.text) || s.text[to+1] <= ' ' || s.text[to+1] == '&')
+		if c <= ' ' || c == '"' || c == '\'' || ends {
+			break
+		}
+		if c == '\\' {
+			to++
+		}
+	}
+	return at, min(to, len(s.text))
+}
+
+func (s *scanner) shortOption(at int) (from, to int) {
+	if at = span(s.text, at, isBlank); strings.HasPrefix(s.text[at:], "-") {
+		return 0, 0
+	}
+	return s.value(at, false)
+}
+
+// userPassword finds the password in curl's -u USER:PASSWORD.
+func (s *scanner) userPassword(option string, end int) (from, to int) {
+	switch isShort := len(option) > 1 && option[0] == '-' && option[1] != '-'; {
+	case isShort && option[1] == 'u':
+		end -= len(option) - len("-u")
+	case isShort && option[len(option)-1]|0x20 == 'u', option == "--user", option == "--proxy-user":
+	default:
+		return 0, 0
+	}
+	from, to = s.value(span(s.text, end, isAssignment), false)
+	if colon := strings.IndexByte(s.text[from:to], ':'); colon >= 0 && from+colon+1 < to {
+		from += colon + 1
+	}
+	return from, to // with no password, the user is often a token
+}
+
+// literal finds the value in kubectl's --from-literal=KEY=VALUE.
+func (s *scanner) literal(end int) (from, to int) {
+	from, to = s.value(span(s.text, end, isAssignment), false)
+	if strings.HasSuffix(s.text[from:to], "=") && to < len(s.text) && s.text[to] > ' ' {
+		return s.value(to, false)
+	}
+	return from + strings.IndexByte(s.text[from:to], '=') + 1, to
+}
+
+// piped finds the text that echo gives to a program that reads a password.
+func (s *scanner) piped(end int) (from, to int) {
+	const window = 512
+	line, _, _ := strings.Cut(s.text[end:min(len(s.text), end+window)], "\n")
+	echoed, reader, _ := strings.Cut(line, "|")
+	if strings.Contains(echoed, ";") || strings.Contains(echoed, "&&") {
+		return 0, 0
+	}
+	for _, sign := range [...]string{"--password-stdin", "--with-token", "sudo -S", "passwd", "secret set"} {
+		if strings.Contains(reader, sign) {
+			return span(s.text, end, isBlank), end + len(strings.TrimRight(echoed, " "))
+		}
+	}
+	return 0, 0
+}
+
+// userInfo finds the password in scheme://USER:PASSWORD@host. A long USER alone is a token.
+func (s *scanner) userInfo(at int) (from, to int) {
+	const window, longestUser = 512, 19
+	near := s.text[:min(len(s.text), at+window)]
+	address := s.text[at:span(near, at, func(c byte) bool { return c > ' ' && c != '"' && c != '\'' })]
+	authority, _, _ := strings.Cut(address, "/")
+	user, password, hasColon := strings.Cut(authority, ":")
+	end := strings.LastIndexByte(authority, '@')
+	if end < 0 && hasColon && strings.Trim(password, "0123456789") != "" && !strings.HasPrefix(user, "[") {
+		end = strings.IndexByte(address, '@') // a password with a slash in it
+	}
+	switch {
+	case end < 0:
+		return 0, 0
+	case min(len(user), end) > longestUser:
+		return at, at + end
+	}
+	return at + len(user) + 1, at + end
+}
+
+// privateKey finds the body of a PEM private key, to the end of the text if that is cut short.
+func (s *scanner) privateKey(end int) (from, to int) {
+	const longestLabel = 40
+	label, _, whole := strings.Cut(s.text[end:min(len(s.text), end+longestLabel)], "-----")
+	if !whole || !strings.Contains(label, "PRIVATE KEY") {
+		return 0, 0
+	}
+	from = end + len(label) + len("-----")
+	body, _, _ := strings.Cut(s.text[from:], "-----END")
+	return from, from + len(body)
+}
