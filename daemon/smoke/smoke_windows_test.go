@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"example.com/policyd/bundle"
+	_ "example.com/policyd/internal/wineshim"
 	"example.com/policyd/problem"
 )
 
