@@ -53,6 +53,7 @@ type Transcript struct {
 	Requests []string          // the JSON bodies that the model received
 	Warnings []string          // the session's warning and error events
 	Repo     map[string]string // the working directory's files afterwards
+	Stdout   string            // the CLI's events, one JSON object a line
 	Stderr   string
 }
 
@@ -88,7 +89,7 @@ func Run(ctx context.Context, s Session) (*Transcript, error) {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	t := &Transcript{Warnings: m.judge(string(events)), Outcomes: m.outcomes, Requests: m.requests, Repo: readTree(p.repo), Stderr: p.stderr.String()}
+	t := &Transcript{Warnings: m.judge(string(events)), Outcomes: m.outcomes, Requests: m.requests, Repo: readTree(p.repo), Stdout: string(events), Stderr: p.stderr.String()}
 	if len(t.Requests) == 0 || len(t.Outcomes) < len(s.Calls) {
 		ended := fmt.Errorf("the Copilot CLI ended after %d of %d calls: %s", len(t.Outcomes), len(s.Calls), strings.Join(append(t.Warnings, t.Stderr), "; "))
 		return nil, errors.Join(ended, readErr, ctx.Err())

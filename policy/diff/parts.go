@@ -66,7 +66,7 @@ func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
 	hooks, _ := copilot.ParseHooks(target.Hooks) // what we cannot read shows as another change
 	for _, event := range slices.Sorted(maps.Keys(hooks)) {
 		for i, name := range hookplan.Names(hooks[event]) {
-			p.add(Hook, fmt.Sprintf("%s (%s)", name, event), describeEntry(hooks[event][i]))
+			p.add(Hook, HookName(string(event), name), describeEntry(hooks[event][i]))
 		}
 	}
 	var settings map[string]any
@@ -88,6 +88,9 @@ func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
 	}
 	return p
 }
+
+// HookName names a hook among the parts of a policy.
+func HookName(event, name string) string { return name + " (" + event + ")" }
 
 // describeEntry gives each field a line, so that a patch shows which one changed.
 func describeEntry(entry copilot.Entry) string {

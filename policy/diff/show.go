@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -34,6 +35,7 @@ type Part struct {
 	Name    string `json:"name"`
 	Value   string `json:"value,omitempty"`
 	From    string `json:"from"`              // the last layer to change it: "base", "group NAME" or "exception NAME"
+	Source  string `json:"source,omitempty"`  // file and line; a release does not record them
 	Removed bool   `json:"removed,omitempty"` // an earlier layer has it, and the device does not
 }
 
@@ -83,7 +85,7 @@ func Show(s Side, choice *bundle.Choice, system bundle.OS) *View {
 	return v
 }
 
-// WriteText prints each part, with the layer that it came from.
+// WriteText prints each part, with where it came from.
 func (v *View) WriteText(w io.Writer) {
 	fmt.Fprintf(w, "Group %s on %s gets bundle %s", cli.Text(v.Group), v.OS, v.Bundle.Short())
 	if len(v.Exceptions) > 0 {
@@ -97,7 +99,7 @@ func (v *View) WriteText(w io.Writer) {
 		if part.Removed {
 			writeValue(w, fmt.Sprintf("no %s %s [removed by %s]", part.Kind, part.Name, part.From), "")
 		} else {
-			writeValue(w, fmt.Sprintf("%s %s [%s]", part.Kind, part.Name, part.From), part.Value)
+			writeValue(w, fmt.Sprintf("%s %s [%s]", part.Kind, part.Name, cmp.Or(part.Source, part.From)), part.Value)
 		}
 	}
 }

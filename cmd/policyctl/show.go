@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/policy"
+	"example.com/policyd/policy/diff"
+	"example.com/policyd/problem"
+)
+
+type showFlags struct {
+	deviceFlags
+	file string
+}
+
+func init() {
+	var flags showFlags
+	cmd := &cobra.Command{
+		Use: "show [DIR | RELEASE]", Short: "Print what a device gets from a policy folder or a release, by default the newest", Args: cli.Args(0, 1),
+		RunE: flags.show,
+	}
+	flags.add(cmd)
+	cmd.Flags().StringVar(&flags.file, "file", "", "print the content of one of the listed files")
+	root.AddCommand(cli.JSONFlag(cmd))
+	cmd.MarkFlagsMutuallyExclusive("file", "json")
+}
+
+func (f *showFlags) show(cmd *cobra.Command, args []string) error {
+	source := &policySource{cmd: cmd}
+	side, err := source.loadOrNewest(args)
+	if err != nil {
+		return err
+	}
+	choice, err := f.choose(side)
+	if err != nil {
+		return err
+	}
+	if f.file == "" {
+		view := diff.Show(side, choice, bundle.OS(f.system))
+		locate(view, source.origins[choice.Group])
+		return cli.Print(cmd, view, view.WriteText)
+	}
+	content, found := diff.Content(side.Bundles[choice.Bundle], f.file)
+	if !found {
+		return problem.New("usage", "run the command without --file to list the files", "the bundle has no file %q", f.file)
+	}
+	if out, isFile := cmd.OutOrStdout().(*os.File); isFile && term.IsTerminal(int(out.Fd())) {
+		content = []byte(cli.Lines(string(content)))
+	}
+	_, err = cmd.OutOrStdout().Write(content)
+	return err
+}
+
+// locate gives each part the place where it was written.
+func locate(view *diff.View, origins []policy.Origin) {
+	places := map[string]string{}
+	for _, origin := range origins {
+		name, place := origin.Name, fmt.Sprintf("%s:%d", origin.At.File, origin.At.Line)
+		switch origin.Kind {
+		case policy.OfHook:
+			event, hook, _ := strings.Cut(name, " ")
+			name = diff.HookName(event, hook)
+		case policy.OfFile:
+			place = origin.At.File
+		}
+		if key := string(origin.Kind) + " " + name; places[key] == "" {
+			places[key] = place
+		} else { // entries that share a name, of which some may be for other systems
+			places[key] = origin.At.File
+		}
+	}
+	for i, part := range view.Parts {
+		view.Parts[i].Source = places[string(part.Kind)+" "+part.Name]
+	}
+}

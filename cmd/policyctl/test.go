@@ -1,0 +1,31 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/policy/cases"
+)
+
+func init() {
+	var opts cases.Options
+	cmd := &cobra.Command{
+		Use: "test DIR", Short: "Put harmless calls and the cases in tests/ to a policy's hooks", Args: cli.Args(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			compiled, err := compileFolder(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			results, err := cases.Run(cmd.Context(), args[0], &compiled.Policy, compiled.Bundles, opts)
+			if err != nil {
+				return err
+			}
+			if err := cli.Print(cmd, results, results.WriteText); err != nil || !results.Failed() {
+				return err
+			}
+			return cli.ErrFound
+		},
+	}
+	cmd.Flags().BoolVar(&opts.Copilot, "copilot", false, "repeat the cases on the installed Copilot CLI, offline and isolated (Linux)")
+	root.AddCommand(cli.JSONFlag(cmd))
+}
