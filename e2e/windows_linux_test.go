@@ -61,7 +61,7 @@ func TestWindowsDeviceUnderWine(t *testing.T) {
 	expectForm(true, true)
 	expect("the status", wine.Run(policyd, "status"), hooksKey, true)
 
-	wine.Run(policyd, "service", "install")
+	service := rig.Start(t, wine.Command(policyd, "run"))
 	company.Push(policy("second"), "--wait").Expect(0, "1 compliant")
 	company.Server.Stop()
 	want := key(hooksKey) + key(settingsKey)
@@ -79,7 +79,7 @@ func TestWindowsDeviceUnderWine(t *testing.T) {
 	}
 
 	company.Server.Restart()
-	wine.Run(policyd, "service", "uninstall")
+	service.Stop()
 	wine.Run(policyd, "sync")
 	expect("the report", company.Ctl("report", "--format", "csv").Stdout, hooksKey, true)
 	wine.Run(policyd, "uninstall")

@@ -76,7 +76,7 @@ func readFolder(layout platform.Layout, path string, match func(string) bool, na
 		}
 	}
 	for _, name := range names {
-		content, info, failed := dir.Read(name, platform.Public, maxDocument, nil)
+		content, info, failed := dir.Read(name, platform.Public, maxDocument)
 		if err = cmp.Or(err, failed); failed == nil {
 			found.entries[name] = newEntry(content, info)
 		}
@@ -91,7 +91,7 @@ func (f *folder) readNeighbour(dir *platform.Dir, name string) {
 	if len(f.entries) > maxListed {
 		return
 	}
-	if content, info, err := dir.Read(name, platform.Public, maxNeighbour, nil); err == nil {
+	if content, info, err := dir.Read(name, platform.Public, maxNeighbour); err == nil {
 		f.entries[name] = newEntry(content, info)
 	}
 }

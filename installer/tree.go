@@ -1,7 +1,6 @@
 package installer
 
 import (
-	"bytes"
 	"maps"
 	"path"
 	"path/filepath"
@@ -93,10 +92,10 @@ func (t *tree) read(layout platform.Layout) error {
 	defer dir.Close()
 	t.found = make(map[string]entry, len(t.files)+len(t.folders))
 	t.found["."] = entry{Info: dir.Info}
-	return t.readFolder(dir, "", new([]byte))
+	return t.readFolder(dir, "", make([]byte, 32<<10))
 }
 
-func (t *tree) readFolder(dir *platform.Dir, prefix string, buffer *[]byte) error {
+func (t *tree) readFolder(dir *platform.Dir, prefix string, buffer []byte) error {
 	names, err := dir.List()
 	for _, name := range names {
 		var found entry
@@ -120,22 +119,19 @@ func (t *tree) readFolder(dir *platform.Dir, prefix string, buffer *[]byte) erro
 	return err
 }
 
-func (t *tree) readFile(dir *platform.Dir, name string, at int, buffer *[]byte) (entry, error) {
+func (t *tree) readFile(dir *platform.Dir, name string, at int, buffer []byte) (entry, error) {
 	want := t.files[at]
-	if t.known != (platform.Stamp{}) {
-		if _, info, err := dir.Read(name, accessOf(want), -1, nil); err != nil || info.Stamp == t.known {
+	if t.contents != nil {
+		if same, info, err := dir.Holds(name, accessOf(want), t.contents[at], buffer); same || err != nil {
+			return entry{info, want.SHA256}, err
+		}
+	} else if t.known != (platform.Stamp{}) {
+		if _, info, err := dir.Read(name, accessOf(want), -1); info.Stamp == t.known || err != nil {
 			return entry{info, want.SHA256}, err
 		}
 	}
-	content, info, err := dir.Read(name, accessOf(want), max(want.Size, maxDocument), *buffer)
-	switch {
-	case content == nil:
-		return entry{Info: info}, err
-	case t.contents != nil && bytes.Equal(content, t.contents[at]):
-		*buffer = content
-		return entry{info, want.SHA256}, err
-	}
-	return entry{info, bundle.Sum(content)}, err
+	content, info, err := dir.Read(name, accessOf(want), max(want.Size, maxDocument))
+	return newEntry(content, info), err
 }
 
 // complete reports whether every file is there, with its content, and can be used.

@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"io/fs"
@@ -82,30 +83,58 @@ func flawsOf(path string, info Info) []Flaw {
 }
 
 // Read judges the entry as a file with the given access. If it is a regular file of at most limit bytes,
-// Read also returns the content, in buffer if that is large enough; otherwise the content is nil.
-func (d *Dir) Read(name string, access Access, limit int64, buffer []byte) (content []byte, info Info, err error) {
+// Read also returns the content, which is otherwise nil.
+func (d *Dir) Read(name string, access Access, limit int64) (content []byte, info Info, err error) {
+	info, err = d.inspect(name, access, func(file handle, size int64) (err error) {
+		if size <= limit {
+			content, err = file.fill(make([]byte, size))
+		}
+		return err
+	})
+	return content, info, err
+}
+
+// Holds is Read for a caller that knows what the content should be. It compares piece by piece, through buffer.
+func (d *Dir) Holds(name string, access Access, want, buffer []byte) (same bool, info Info, err error) {
+	info, err = d.inspect(name, access, func(file handle, size int64) error {
+		same = size == int64(len(want))
+		for piece := range slices.Chunk(want, len(buffer)) {
+			got, err := file.fill(buffer[:len(piece)])
+			if same = same && err == nil && bytes.Equal(got, piece); !same {
+				return err
+			}
+		}
+		return nil
+	})
+	return same, info, err
+}
+
+// inspect judges an entry and, if it is a regular file that we can open, reads it.
+func (d *Dir) inspect(name string, access Access, read func(file handle, size int64) error) (info Info, err error) {
 	err = d.do("read", name, func() error {
 		file, opened, found, err := d.openFile(name, access)
 		if info = found.expect(File); !opened {
 			return err
 		}
 		defer file.close()
-		if info.Type != File || info.Size > limit {
+		if info.Type != File {
 			return nil
 		}
-		content = slices.Grow(buffer[:0], int(info.Size)+1)[:info.Size]
-		for done := 0; done < len(content); {
-			n, err := file.read(content[done:])
-			if err != nil {
-				return err
-			}
-			if done += n; n == 0 {
-				content = content[:done]
-			}
-		}
-		return nil
+		return read(file, info.Size)
 	})
-	return content, info, err
+	return info, err
+}
+
+// fill reads until the buffer is full or the file ends.
+func (h handle) fill(buffer []byte) ([]byte, error) {
+	for done := 0; done < len(buffer); {
+		n, err := h.read(buffer[done:])
+		if err != nil || n == 0 {
+			return buffer[:done], err
+		}
+		done += n
+	}
+	return buffer, nil
 }
 
 // Create writes a new file. Its name is durable only after [Dir.Sync].

@@ -45,7 +45,7 @@ func (l Layout) ReadTrusted(path string) ([]byte, error) {
 	var content []byte
 	var info Info
 	if dir != nil {
-		if content, info, err = dir.Read(filepath.Base(path), Public, bundle.MaxSize, nil); err != nil {
+		if content, info, err = dir.Read(filepath.Base(path), Public, bundle.MaxSize); err != nil {
 			return nil, Explain(err)
 		}
 	}

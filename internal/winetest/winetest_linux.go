@@ -33,15 +33,17 @@ func New(t testing.TB) *Prefix {
 	testenv.Tool(t, "wine")
 	compiler := testenv.Tool(t, "x86_64-w64-mingw32-gcc")
 	p := &Prefix{t, filepath.Join(t.TempDir(), "wine")}
-	t.Cleanup(func() {
+	shutDown := func() {
 		_ = p.host("wineserver", "-k").Run() // ends this prefix only
 		_ = p.host("wineserver", "-w").Run()
-	})
-	must(t, os.Mkdir(p.dir, 0o755))
+	}
+	t.Cleanup(shutDown)
 	// Wine's own processes outlive these commands, and must not be given pipes to hold open.
-	must(t, p.host("wineserver", "-p").Run())
 	must(t, p.Command("wineboot", "-i").Run())
 	must(t, p.Command("winecfg", "-v", "win10").Run())
+	shutDown() // on its first boot the service manager does not find new services
+	must(t, p.host("wineserver", "-p").Run())
+	must(t, p.Command("wineboot").Run())
 	compile := exec.Command(compiler, "-shared", "-xc", "-", "-ladvapi32", "-o", p.Path(`C:\windows\system32\bcryptprimitives.dll`))
 	compile.Stdin = strings.NewReader(randomLibrary)
 	run(t, compile)
