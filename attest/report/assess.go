@@ -135,7 +135,9 @@ func (s *assessment) describe() {
 	row.Release, row.Bundle = head.Policy, head.Bundle
 	row.Installed = head.Bundle != "" && head.seen.Drift == ""
 	row.SeenRunning = row.Installed && session.Bundle == head.Bundle
-	row.LastSession, row.Copilot = session.Time, session.Copilot
+	if row.Copilot = session.Copilot; !session.Time.IsZero() {
+		row.LastSession = earlier(later(session.Time, row.Joined), end).UTC()
+	}
 	if version := copilotVersion(row.Copilot); version != "" && s.options.MinCopilot != "" {
 		row.OldCopilot = semver.Compare(version, copilotVersion(s.options.MinCopilot)) < 0
 	}

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"math/rand/v2"
 	"testing"
+	"time"
 
+	"example.com/policyd/attest"
 	"example.com/policyd/attest/inventory"
 	"example.com/policyd/attest/report"
 	"example.com/policyd/internal/testfleet"
@@ -61,6 +64,41 @@ func TestSharesRoundDown(t *testing.T) {
 	for share, want := range map[report.Share]string{{99_999, 100_000}: "99.99%", {29, 100}: "29%", {1<<60 - 1, 1 << 60}: "99.99%", {7, 7}: "100%"} {
 		if share.String() != want {
 			t.Errorf("%d of %d is %s, want %s", share.Count, share.Of, share, want)
+		}
+	}
+}
+
+// One device's nonsense must not cost everyone their report, or give it more time than there was.
+func TestWildTimesSpoilNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	times := []time.Time{time.Unix(1, 0), at(-5), at(5), at(50), at(95), at(500), time.Date(9999, 12, 31, 23, 0, 0, 0, time.FixedZone("", -36000))}
+	wild := func() time.Time { return times[min(random.IntN(len(times)+2), len(times)-1)] }
+	f := newFleet(t)
+	var devices input
+	for range 200 {
+		d := f.Join("laptop", "", at(-10)).Install(at(-10))
+		for hour := range 8 {
+			from, to := wild(), wild()
+			if from.After(to) {
+				from, to = to, from
+			}
+			d.Activity.Seen = &attest.Sighting{Time: wild()}
+			if d.Seq = max(1, d.Seq+random.Int64N(3)-1); random.IntN(2) == 0 {
+				d.Run(from, to)
+			} else {
+				d.Report(to, attest.Drift{Path: "x", Found: wild(), Repaired: wild()})
+			}
+			d.Attestations[hour+1].Received = at(float64(12 * hour))
+		}
+		devices = append(devices, d)
+	}
+	for _, format := range []string{"json", "html"} {
+		r, err := report.Build(t.Context(), f.Catalog(), new(devices), options(0, 100), testfleet.Must(report.ParseFormat(format)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if total := r.Fleet.Time.Observed() + r.Fleet.Time.Unobserved; total != 200*100*3600*1000 || r.Write(io.Discard) != nil {
+			t.Errorf("200 devices had %s in 100 hours", total)
 		}
 	}
 }

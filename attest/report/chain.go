@@ -79,10 +79,10 @@ func newChain(receipt *attest.Receipt, id bundle.DeviceID, stored []attest.Store
 		if late := s.Received.Sub(a.Time); i == len(stored)-1 && late > attest.MaxGap {
 			c.fault(Clock, s.Received, "the newest attestation is dated %s before the server received it: a slow clock, or evidence that came by file", totalOf(late))
 		}
-		if at := earlier(a.Time, s.Received); a.Report != nil {
+		if at := earlier(a.Time, s.Received).UTC(); a.Report != nil {
 			c.add(&link{Report: a.Report, received: s.Received, at: at}, s.Envelope.Digest())
 		} else {
-			beats = append(beats, beat{a.Heartbeat, s.Received, a.Heartbeat.Since.Add(-ahead), at})
+			beats = append(beats, beat{a.Heartbeat, s.Received, earlier(a.Heartbeat.Since.Add(-ahead), at).UTC(), at})
 		}
 	}
 	c.checkLinks(receipt.Joined, from)

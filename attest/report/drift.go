@@ -63,9 +63,9 @@ func (s *assessment) keepDrift(d attest.Drift) {
 // place moves a drift's times as its report's was moved, and keeps them between floor and the report.
 func (l *link) place(d attest.Drift, floor time.Time) attest.Drift {
 	shift := l.at.Sub(l.Time)
-	d.Found = earlier(later(d.Found.Add(shift), floor), l.at)
+	d.Found = earlier(later(d.Found.Add(shift), floor), l.at).UTC()
 	if !d.Repaired.IsZero() {
-		d.Repaired = earlier(later(d.Repaired.Add(shift), d.Found), l.at)
+		d.Repaired = earlier(later(d.Repaired.Add(shift), d.Found), l.at).UTC()
 	}
 	return d
 }

@@ -16,11 +16,12 @@ const runSize = 4 << 20
 
 // spool sorts rendered rows in a temporary file, since a report's summary must come before them.
 type spool struct {
-	mu      sync.Mutex
-	rows    [][]byte // each a sort key, a zero byte, and the row
-	size    int
-	file    *os.File
-	runEnds []int64
+	mu       sync.Mutex
+	rows     [][]byte // each a sort key, a zero byte, and the row
+	size     int
+	file     *os.File
+	unlinked bool
+	runEnds  []int64
 }
 
 func (s *spool) add(key string, row []byte) error {
@@ -39,6 +40,7 @@ func (s *spool) flush() (err error) {
 		if s.file, err = os.CreateTemp("", "policyd-report-"); err != nil {
 			return err
 		}
+		s.unlinked = os.Remove(s.file.Name()) == nil // where the system allows it, not even a kill leaves the file behind
 	}
 	slices.SortFunc(s.rows, bytes.Compare)
 	w := bufio.NewWriterSize(s.file, 256<<10)
@@ -120,6 +122,9 @@ func (s *spool) each(visit func(key, row []byte)) error {
 func (s *spool) close() error {
 	if s.file == nil {
 		return nil
+	}
+	if s.unlinked {
+		return s.file.Close()
 	}
 	return errors.Join(s.file.Close(), os.Remove(s.file.Name()))
 }

@@ -226,6 +226,7 @@ func checkJSON(t *testing.T, out string) {
 	}
 	equal(t, want, rows)
 	equal(t, []string{hostile + " seen, old true", "drifter repaired in 30", "drifter repaired in 7200", "excepted because " + hostile, "steady seen, old false"}, remarks)
+	contains(t, out, `"inCompliancePercent": 97.67`, `"inCompliancePercent":97.77`)
 	equal(t, []share{{5, 8}, {3, 8}}, []share{got.Fleet.Coverage, got.Fleet.Held})
 	if len(got.Changes) != 4 || len(got.Changes[3].Signers) != 1 {
 		t.Errorf("the change history: %v", got.Changes)
