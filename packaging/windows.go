@@ -99,19 +99,15 @@ func (m msi) summary(architecture string, code uuid.UUID) []byte {
 }
 
 // msiPatches says in SQL what wixl cannot: which properties reach the elevated install,
-// that a rebuild of the same version replaces it, and which actions stay out of the log.
+// and which actions stay out of the log.
 func msiPatches() []string {
-	const (
-		hiddenDeferredProgram = 18 | 0x400 | 0x800 | 0x2000
-		bothEndsIncluded      = 0x100 | 0x200
-	)
+	const hiddenDeferredProgram = 18 | 0x400 | 0x800 | 0x2000
 	secure := []string{"OLDERFOUND", "NEWERFOUND"}
 	for _, key := range config.Keys {
 		secure = append(secure, key.Property())
 	}
 	return []string{
 		"-q", fmt.Sprintf("UPDATE Property SET Value='%s' WHERE Property='SecureCustomProperties'", strings.Join(secure, ";")),
-		"-q", fmt.Sprintf("UPDATE Upgrade SET Attributes=%d WHERE ActionProperty='OLDERFOUND'", bothEndsIncluded),
 		"-q", fmt.Sprintf("UPDATE CustomAction SET Type=%d WHERE Action='SetSettings' OR Action='SetToken'", hiddenDeferredProgram),
 	}
 }
