@@ -117,7 +117,7 @@ func (s *Stream) readRelease() error {
 	if err != nil {
 		return s.fail(err)
 	}
-	s.releases = append(s.releases, report.Release{Manifest: release.Manifest, Signers: keyNames(s.Roots.At(signed.Root), release.Signers...)})
+	s.releases = append(s.releases, report.Release{Manifest: release.Manifest, Digest: release.Digest, Signers: keyNames(s.Roots.At(signed.Root), release.Signers...)})
 	for digest := range release.Sizes {
 		s.named[digest] = true
 	}

@@ -128,6 +128,13 @@ func TestTimelines(t *testing.T) {
 			f.Release(at(10), "", f.Bundle("first"), testfleet.Except(d, f.Bundle("lifted"), bundle.Exception{Name: "x", Until: at(90)}))
 			d.Until(at(10)).Install(at(10)).Until(at(100))
 		}},
+		{"a rollout is due only once it settles", "throughout: compliant<80 pending<100", func(f fleet, d device) {
+			next := bundle.Policy{Version: 2, Groups: map[string]bundle.Group{bundle.DefaultGroup: {Timeline: bundle.Timeline{{Bundle: f.Bundle("second")}}}}}
+			f.Release(at(10), "", f.Bundle("first"), func(m *bundle.Manifest) {
+				m.Rollout = &bundle.Rollout{Next: next, Stages: []bundle.Stage{{Percent: 100, NotBefore: at(20)}}, Settles: at(80)}
+			})
+			d.Until(at(100))
+		}},
 		{"retired", "partial: compliant<30", func(_ fleet, d device) { d.Until(at(30)).Retired = at(30) }},
 	} {
 		f := newFleet(t)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -92,13 +93,27 @@ func TestWildTimesSpoilNothing(t *testing.T) {
 		}
 		devices = append(devices, d)
 	}
+	o := options(0, 100)
+	o.Thresholds.SilentAfter = 2 * time.Hour
 	for _, format := range []string{"json", "html"} {
-		r, err := report.Build(t.Context(), f.Catalog(), new(devices), options(0, 100), testfleet.Must(report.ParseFormat(format)))
+		r, err := report.Build(t.Context(), f.Catalog(), new(devices), o, testfleet.Must(report.ParseFormat(format)))
 		if err != nil {
 			t.Fatal(err)
 		}
 		if total := r.Fleet.Time.Observed() + r.Fleet.Time.Unobserved; total != 200*100*3600*1000 || r.Write(io.Discard) != nil {
 			t.Errorf("200 devices had %s in 100 hours", total)
 		}
+	}
+}
+
+func TestAReleaseThatWasLeftOutShows(t *testing.T) {
+	f := newFleet(t)
+	for _, label := range []string{"second", "third", "fourth"} {
+		f.Release(at(1), label, f.Bundle(label))
+	}
+	f.Releases = slices.Delete(f.Releases, 1, 2)
+	r := testfleet.Must(report.Build(t.Context(), f.Catalog(), &input{}, options(0, 5), testfleet.Must(report.ParseFormat("text"))))
+	if c := r.Changes; len(c) != 3 || c[0].AfterGap || !c[1].AfterGap || c[2].AfterGap {
+		t.Errorf("got %+v", c)
 	}
 }

@@ -24,7 +24,10 @@ func (s *Summary) supports() []Support {
 	if s.Inventory != nil {
 		listed = fmt.Sprintf("Listed machines: %d. Never joined: %d. Devices not in the list: %d.", s.Inventory.Count, f.States[attest.Unenrolled], f.Unlisted)
 	}
-	unsigned := slices.ContainsFunc(s.Changes, func(c Change) bool { return len(c.Signers) == 0 })
+	gap, history := slices.ContainsFunc(s.Changes, func(c Change) bool { return c.AfterGap }), "without a gap"
+	if gap {
+		history = "with a gap in their history"
+	}
 	return []Support{{
 		"fleet-coverage", "Fleet coverage", listed,
 		s.Inventory != nil && f.States[attest.Unenrolled] == 0 && f.Unlisted == 0,
@@ -42,8 +45,8 @@ func (s *Summary) supports() []Support {
 		[]string{"CA-7", "SI-7"}, []string{"CC4.1", "CC7.1"}, []string{"A.5.36", "A.8.16"},
 	}, {
 		"change-control", "Change control",
-		fmt.Sprintf("Signed releases: %d. Devices under a signed exception: %d.", len(s.Changes), f.Excepted),
-		len(s.Changes) > 0 && !unsigned,
+		fmt.Sprintf("Signed releases: %d, %s. Devices under a signed exception: %d.", len(s.Changes), history, f.Excepted),
+		len(s.Changes) > 0 && !gap,
 		[]string{"CM-3", "CM-5"}, []string{"CC8.1"}, []string{"A.8.32"},
 	}, {
 		"audit-records", "Audit records", fmt.Sprintf("Devices with a fault in their chain of attestations: %d.", f.Irregular),

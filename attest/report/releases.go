@@ -13,6 +13,7 @@ import (
 // Release is a manifest whose signatures have been checked.
 type Release struct {
 	Manifest *bundle.Manifest
+	Digest   bundle.Digest // of the manifest
 	Signers  []string
 }
 
@@ -87,6 +88,7 @@ type Change struct {
 	Signers    []string           `json:"signers"`
 	Staged     bool               `json:"staged,omitempty"`
 	Restores   int64              `json:"restores,omitempty"` // the earlier release whose content this one brings back
+	AfterGap   bool               `json:"afterGap,omitempty"` // the release that it names as the one before is not on record
 	Exceptions []bundle.Exception `json:"exceptions,omitempty"`
 }
 
@@ -94,9 +96,12 @@ type Change struct {
 func (c *Catalog) changes(p Period) []Change {
 	changes, first := []Change{}, c.inForce(p.From)
 	firstWith, previous := map[bundle.Digest]int64{}, bundle.Digest("")
-	for _, r := range c.releases {
+	for i, r := range c.releases {
 		m := r.Manifest
-		change := Change{m.Version, m.Created, m.Message, m.GitCommit, r.Signers, m.Rollout != nil, 0, m.Newest().Exceptions}
+		change := Change{
+			Release: m.Version, Created: m.Created, Message: m.Message, GitCommit: m.GitCommit, Signers: r.Signers, Staged: m.Rollout != nil,
+			AfterGap: m.Previous != "" && (i == 0 || m.Previous != c.releases[i-1].Digest), Exceptions: m.Newest().Exceptions,
+		}
 		content := contentOf(m.Newest())
 		if content != previous {
 			change.Restores = firstWith[content]
@@ -111,8 +116,6 @@ func (c *Catalog) changes(p Period) []Change {
 
 // contentOf identifies what a policy gives to whom, whatever its version.
 func contentOf(policy *bundle.Policy) bundle.Digest {
-	content := *policy
-	content.Version = 0
-	encoded, _ := json.Marshal(content) // it was decoded from JSON
+	encoded, _ := json.Marshal([]any{policy.Groups, policy.Assignments, policy.Exceptions}) // they were decoded from JSON
 	return bundle.Sum(encoded)
 }

@@ -133,5 +133,8 @@ func (c Change) Description() string {
 	if c.Staged {
 		text += " (staged)"
 	}
+	if c.AfterGap {
+		text += " (the release before it is not on record)"
+	}
 	return strings.TrimSpace(text)
 }

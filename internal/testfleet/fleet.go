@@ -95,7 +95,7 @@ func Except(d *Device, digest bundle.Digest, e bundle.Exception) func(*bundle.Ma
 func (f *Fleet) Catalog() *report.Catalog {
 	var releases []report.Release
 	for _, r := range f.Releases {
-		releases = append(releases, report.Release{Manifest: r.Manifest, Signers: r.Signers})
+		releases = append(releases, report.Release{Manifest: r.Manifest, Digest: r.Digest, Signers: r.Signers})
 	}
 	return report.NewCatalog(releases, func(digest bundle.Digest) *bundle.Index { return &f.Bundles[digest].Index })
 }
