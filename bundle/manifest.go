@@ -43,6 +43,8 @@ type Policy struct {
 	Groups      map[string]Group    `json:"groups"`
 	Assignments map[DeviceID]string `json:"assignments,omitempty"` // wins over the group a device joined
 	Exceptions  []Exception         `json:"exceptions,omitempty"`
+	// Replaces is the version of the policy that was in force before this content: where a rollback leads.
+	Replaces int64 `json:"replaces,omitempty"`
 }
 
 // Group says what a group's devices run.
@@ -81,7 +83,9 @@ type Rollout struct {
 	Stages []Stage `json:"stages"` // each includes those before it, and the last is everyone
 	// Settles is the date from which only a new release takes a device back from Next.
 	Settles time.Time `json:"settles"`
-	// Manual makes every stage after the first wait for an admin.
+	// Promoted is the index of the last stage that an admin has opened.
+	Promoted int `json:"promoted,omitempty"`
+	// Manual keeps the stages after that one closed, whatever the server says.
 	Manual bool `json:"manual,omitempty"`
 }
 
@@ -109,9 +113,10 @@ func ParseManifest(data []byte) (*Manifest, error) {
 	if m.Version < 1 {
 		return nil, malformed("the manifest has no version")
 	}
-	if m.Rollout != nil && len(m.Rollout.Stages) == 0 {
-		return nil, malformed("the rollout has no stages")
+	if r := m.Rollout; r != nil && (r.Promoted < 0 || r.Promoted >= len(r.Stages)) {
+		return nil, malformed("the rollout has no stage %d", r.Promoted+1)
 	}
+	slices.Sort(m.Revoked)
 	for _, policy := range m.Policies() {
 		if err := policy.check(); err != nil {
 			return nil, err
@@ -121,6 +126,12 @@ func ParseManifest(data []byte) (*Manifest, error) {
 }
 
 func (m *Manifest) format() int { return m.Format }
+
+// Revokes reports whether a parsed release revokes a device.
+func (m *Manifest) Revokes(id DeviceID) bool {
+	_, revoked := slices.BinarySearch(m.Revoked, id)
+	return revoked
+}
 
 // Policies returns the current policy and, during a rollout, the next.
 func (m *Manifest) Policies() []*Policy {

@@ -35,7 +35,7 @@ func Select(m *Manifest, device Device, now time.Time) (Selection, error) {
 	if r := m.Rollout; r != nil {
 		selection.Settled = !now.Before(r.Settles)
 		// A group that the rollout creates has nothing to wait on.
-		if selection.Current == nil || !now.Before(r.Stages[r.StageOf(device)].NotBefore) {
+		if selection.Current == nil || r.Allows(r.StageOf(device), now) {
 			selection.Next = r.Next.Choose(device, now)
 		}
 	}
@@ -91,13 +91,24 @@ func (p *Policy) TimelineOf(device Device) Timeline {
 
 // Choose returns the policy's bundle for a device at a time, or nil if it lacks the device's group.
 func (p *Policy) Choose(device Device, now time.Time) *Choice {
-	timeline := p.TimelineOf(device)
-	for i, span := range timeline {
-		if span.Until.IsZero() || now.Before(span.Until) {
-			return &Choice{Span: span, Policy: p.Version, Group: p.GroupOf(device), Later: timeline[i+1:]}
-		}
+	timeline := p.TimelineOf(device).From(now)
+	if len(timeline) == 0 {
+		return nil
 	}
-	return nil
+	return &Choice{Span: timeline[0], Policy: p.Version, Group: p.GroupOf(device), Later: timeline[1:]}
+}
+
+// From returns the spans that have not ended.
+func (t Timeline) From(now time.Time) Timeline {
+	for len(t) > 0 && !t[0].Until.IsZero() && !now.Before(t[0].Until) {
+		t = t[1:]
+	}
+	return t
+}
+
+// Allows reports whether what was signed lets a stage be open.
+func (r *Rollout) Allows(stage int, now time.Time) bool {
+	return !now.Before(r.Stages[stage].NotBefore) && (!r.Manual || stage <= r.Promoted)
 }
 
 // StageOf returns the index of the first stage that includes a device.

@@ -55,13 +55,16 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request, device *fleet.Memb
 	if err != nil {
 		return err
 	}
+	if err := s.confirmTurn(r.Context(), device, poll.Tag); err != nil {
+		return err
+	}
 	timeout := time.NewTimer(min(time.Duration(poll.WaitSeconds)*time.Second, wire.MaxWait))
 	defer timeout.Stop()
 	for {
 		announced := s.news.wait()
 		repo := s.repository.Load()
 		advance := s.advance(repo, device)
-		if tag := fmt.Sprint(repo.head.Online.Version, advance); tag != poll.Tag || wantReport {
+		if tag := repo.tag(advance); tag != poll.Tag || wantReport {
 			if err := s.checkStanding(device); err != nil {
 				return err
 			}
@@ -81,6 +84,9 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request, device *fleet.Memb
 		return nil
 	}
 }
+
+// tag names an offer.
+func (r *repository) tag(advance bool) string { return fmt.Sprint(r.head.Online.Version, advance) }
 
 // lacksReport reports whether the server has lost a report that it acknowledged, as it has after a restore.
 func (s *Server) lacksReport(ctx context.Context, device *fleet.Member, head bundle.Digest) (bool, error) {

@@ -19,6 +19,7 @@ import (
 	"example.com/policyd/attest"
 	"example.com/policyd/server/fleet"
 	"example.com/policyd/server/store"
+	"example.com/policyd/server/webhook"
 )
 
 // DefaultRetention keeps evidence for a yearly audit, and the weeks that it takes.
@@ -29,6 +30,7 @@ type Options struct {
 	URL        string // where devices reach the server
 	Retention  time.Duration
 	Thresholds attest.Thresholds
+	Webhook    *webhook.Target // nil for none
 	Log        *slog.Logger
 }
 
@@ -48,6 +50,7 @@ type Server struct {
 	refreshing sync.Mutex
 	repository atomic.Pointer[repository]
 	news       news
+	rollouts   rollouts
 }
 
 // New loads what the server needs from the store.
@@ -70,6 +73,9 @@ func New(ctx context.Context, data *store.Store, options Options) (*Server, erro
 	if err := s.resign(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.loadRollout(ctx); err != nil {
+		return nil, err
+	}
 	return s, s.fleet.Load(ctx, time.Time{})
 }
 
@@ -80,6 +86,8 @@ func (s *Server) Run(ctx context.Context) error {
 	jobs.Go(func() error { return s.commitDeliveries(ctx) })
 	jobs.Go(func() error { return s.every(ctx, time.Minute, "re-signing the timestamp", s.resign) })
 	jobs.Go(func() error { return s.every(ctx, 6*time.Hour, "deleting old evidence", s.prune) })
+	jobs.Go(func() error { return s.runRollouts(ctx) })
+	jobs.Go(func() error { return s.runWebhook(ctx) })
 	return jobs.Wait()
 }
 

@@ -13,15 +13,22 @@ import (
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/server"
 	"example.com/policyd/server/listen"
+	"example.com/policyd/server/webhook"
 )
 
 func init() {
 	var data dataFlags
 	var endpoint listen.Endpoint
+	var webhookURL, webhookSecretFile string
 	options := server.Options{Retention: server.DefaultRetention, Thresholds: attest.DefaultThresholds()}
 	cmd := &cobra.Command{
 		Use: "serve --data DIR", Short: "Run the server", Args: cli.Args(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), data, endpoint, options) },
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Webhook, err = webhook.Open(webhookURL, webhookSecretFile); err != nil {
+				return err
+			}
+			return serve(cmd.Context(), data, endpoint, options)
+		},
 	}
 	data.add(cmd)
 	flags := cmd.Flags()
@@ -33,6 +40,9 @@ func init() {
 	flags.Var((*cli.Duration)(&options.Retention), "retention", "keep evidence for this long")
 	flags.Var((*cli.Duration)(&options.Thresholds.SilentAfter), "silent-after", "call a device silent after this long")
 	flags.Var((*cli.Duration)(&options.Thresholds.Grace), "grace", "call a pending device overdue after this long")
+	flags.StringVar(&webhookURL, "webhook", "", "post halts, completions and coming expiry to `URL`")
+	flags.StringVar(&webhookSecretFile, "webhook-secret-file", "", "sign those posts with the base64 secret in `FILE`")
+	cmd.MarkFlagsRequiredTogether("webhook", "webhook-secret-file")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	root.AddCommand(cmd)
 }

@@ -8,6 +8,12 @@ import (
 	"example.com/policyd/problem"
 )
 
+// The routes of rollouts and groups. A POST below RolloutPath names an action.
+const (
+	RolloutPath = "/v1/rollout"
+	GroupsPath  = "/v1/groups/"
+)
+
 // Standing says whether a device still belongs to the fleet.
 type Standing string
 
@@ -48,6 +54,8 @@ type Status struct {
 	Groups  map[string]int       `json:"groups"` // by the group that devices joined
 	// Reached counts the devices that have verified the newest release.
 	Reached int `json:"reached"`
+	// Failed counts those of them that could not install it.
+	Failed int `json:"failed"`
 	// Awaited counts the others that were heard from lately, and so should follow.
 	Awaited int `json:"awaited"`
 	Overdue int `json:"overdue"`

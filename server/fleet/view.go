@@ -30,7 +30,7 @@ func (v View) Judge(m *Member) attest.Verdict {
 
 // Standing returns whether a device belongs to the fleet. A signed revocation outranks the database.
 func Standing(m *Member, latest *bundle.Manifest) api.Standing {
-	if latest != nil && slices.Contains(latest.Revoked, m.ID) {
+	if latest != nil && latest.Revokes(m.ID) {
 		return api.Revoked
 	}
 	return m.Standing
@@ -73,6 +73,7 @@ func (v View) Status() api.Status {
 		status.Overdue += count(verdict.Overdue)
 		reached := m.Summary != nil && m.Summary.Seen.Release == status.Release
 		status.Reached += count(reached)
+		status.Failed += count(reached && verdict.State == attest.Failed)
 		status.Awaited += count(!reached && v.Now.Sub(m.Heard) < attest.MaxGap)
 		if s := m.Summary; s != nil {
 			status.Stale += count(s.Stale != nil)

@@ -1,0 +1,121 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/server/rollout"
+	"example.com/policyd/server/store"
+	"example.com/policyd/server/webhook"
+)
+
+const (
+	noticeFormat = 1
+	// maxAttempts spreads the tries at one notice over about three days.
+	maxAttempts = 84
+	day         = 24 * time.Hour
+)
+
+// event is the body of a webhook call.
+type event struct {
+	Format    int       `json:"format"`
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Summary   string    `json:"summary"`
+	Data      any       `json:"data"`
+}
+
+// notice makes the event that key identifies within this fleet.
+func (s *Server) notice(kind, key, summary string, data any) store.Notice {
+	body, _ := json.Marshal(event{noticeFormat, kind, time.Now().UTC().Truncate(time.Second), summary, data})
+	id := bundle.Sum(fmt.Appendln(nil, s.repository.Load().roots.Latest().Fleet, kind, key))
+	return store.Notice{ID: "msg_" + string(id[:32]), Body: body}
+}
+
+// rolloutNotices returns what the webhook hears of a new state.
+func (s *Server) rolloutNotices(state rollout.State, status *rollout.Status) []store.Notice {
+	if s.options.Webhook == nil || state.Moving() {
+		return nil
+	}
+	return []store.Notice{s.notice("rollout."+string(state.Phase), fmt.Sprint(state.Policy, state.Revision), status.Summary(), status)}
+}
+
+// expiry is something that runs out.
+type expiry struct {
+	What    string    `json:"what"` // root, release, timestamp or exception
+	Name    string    `json:"name,omitempty"`
+	Expires time.Time `json:"expires"`
+}
+
+// warningDays says how many days ahead each expiry is announced, nearest first.
+var warningDays = map[string][]int{"root": {1, 7, 30, 180}, "release": {1, 7, 30, 60}, "timestamp": {1, 5}, "exception": {3}}
+
+func (s *Server) expiryNotices(repo *repository, now time.Time) (notices []store.Notice) {
+	expiries := []expiry{
+		{What: "root", Expires: repo.roots.Latest().Expires()},
+		{What: "release", Expires: repo.release.Expires},
+		{What: "timestamp", Expires: repo.head.Online.Expires},
+	}
+	for _, exception := range repo.manifest().Newest().Exceptions {
+		if now.Before(exception.Until) {
+			expiries = append(expiries, expiry{"exception", exception.Name, exception.Until})
+		}
+	}
+	for _, e := range expiries {
+		for _, days := range warningDays[e.What] {
+			if e.Expires.Sub(now) < time.Duration(days)*day {
+				notices = append(notices, s.notice("expiry.coming", fmt.Sprintln(e.What, e.Name, e.Expires.Unix(), days), e.summary(), e))
+				break
+			}
+		}
+	}
+	return notices
+}
+
+func (e expiry) summary() string {
+	when := e.Expires.UTC().Format("2006-01-02 15:04 MST")
+	if e.Name != "" {
+		return fmt.Sprintf("The exception %q ends at %s.", e.Name, when)
+	}
+	return fmt.Sprintf("The %s's signature runs out at %s; policyctl status says what to do.", e.What, when)
+}
+
+// runWebhook delivers notices until ctx ends. Each is sent at least once, by one replica at a time.
+func (s *Server) runWebhook(ctx context.Context) error {
+	if s.options.Webhook == nil {
+		return nil
+	}
+	var checked *repository
+	var checkedAt time.Time
+	return s.every(ctx, time.Second, "calling the webhook", func(ctx context.Context) error {
+		if repo := s.repository.Load(); repo.release != nil && (repo != checked || time.Since(checkedAt) > time.Hour) {
+			if err := s.store.Queue(ctx, s.expiryNotices(repo, time.Now())...); err != nil {
+				return err
+			}
+			checked, checkedAt = repo, time.Now()
+		}
+		due, err := s.store.DueNotices(ctx, time.Now())
+		for _, notice := range due {
+			err = errors.Join(err, s.deliverNotice(ctx, notice))
+		}
+		return err
+	})
+}
+
+func (s *Server) deliverNotice(ctx context.Context, notice store.Notice) error {
+	if err := s.store.ClaimNotice(ctx, notice, time.Now().Add(2*webhook.Timeout)); errors.Is(err, store.ErrConflict) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var retry time.Time
+	err := s.options.Webhook.Send(ctx, notice.ID, notice.Body)
+	if err != nil && notice.Attempts < maxAttempts {
+		retry = time.Now().Add(min(time.Second<<min(notice.Attempts, 12), time.Hour))
+	}
+	return errors.Join(err, s.store.RetryNotice(context.WithoutCancel(ctx), notice.ID, retry))
+}

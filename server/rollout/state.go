@@ -1,0 +1,164 @@
+// Package rollout decides how far a staged release has come.
+//
+// [Count] sums up what devices have attested, and [State.Step] turns that into
+// the next state. Neither does I/O or reads a clock.
+//
+// A state only holds devices back. What a device may run, and from when, is
+// signed: see [bundle.Select].
+package rollout
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+)
+
+// Format is the version of a stored [State].
+const Format = 1
+
+// Phase says whether a rollout is moving.
+type Phase string
+
+// The phases of a rollout.
+const (
+	Running  Phase = "running"
+	Paused   Phase = "paused" // no further stage opens by itself
+	Halted   Phase = "halted" // every device is sent back to the current policy
+	Complete Phase = "complete"
+)
+
+// State is the server's part of one rollout.
+type State struct {
+	Format int `json:"format"`
+	// Policy is the version being rolled out. A release that carries the same one continues the rollout.
+	Policy int64 `json:"policy"`
+	// Revision rises with every change.
+	Revision int64  `json:"revision"`
+	Phase    Phase  `json:"phase"`
+	Actor    string `json:"actor,omitempty"` // who paused or halted it; empty if it halted itself
+
+	Stage   int       `json:"stage"` // the index of the last that is open
+	Opened  time.Time `json:"opened"`
+	Soaking time.Time `json:"soaking,omitzero"` // since when enough of the stage has run it
+	Resumed time.Time `json:"resumed,omitzero"` // after a halt; earlier failures no longer count
+
+	// Halt outlasts the failures behind it, which devices stop reporting once they are sent back.
+	Halt    *Halt          `json:"halt,omitempty"`
+	Excused map[string]int `json:"excused,omitempty"` // failures that an admin has accepted, by kind of device
+}
+
+// Halt says why a rollout stopped.
+type Halt struct {
+	Time     time.Time `json:"time"`
+	Reason   string    `json:"reason"`
+	Failures []Failure `json:"failures,omitempty"`
+}
+
+// Start returns the state of a rollout that has just been published.
+func Start(plan *bundle.Rollout) State {
+	return State{Format: Format, Policy: plan.Next.Version, Phase: Running, Opened: plan.Stages[0].NotBefore}
+}
+
+// Reaches reports whether a device should run the next policy.
+func (s State) Reaches(plan *bundle.Rollout, device bundle.Device) bool {
+	return s.Phase != Halted && plan.StageOf(device) <= s.Stage
+}
+
+// Moving reports whether a step could change the state.
+func (s State) Moving() bool { return s.Phase == Running || s.Phase == Paused }
+
+// Step returns the state that follows from a census taken under s. Its revision is the same if nothing changed.
+func (s State) Step(plan *bundle.Rollout, census Census, now time.Time) State {
+	if !s.Moving() {
+		return s
+	}
+	gate := s.Gate(plan, census, now)
+	// Until a stage is about to pass, devices that have yet to report get the benefit of the doubt.
+	if reason := s.overBudget(plan, census, gate.Wait == Nothing || gate.Wait == ForPromotion); reason != "" {
+		return s.halted("", reason, census, now)
+	}
+	switch {
+	case plan.Promoted > s.Stage:
+		s.Stage, s.Opened, s.Soaking = plan.Promoted, now, time.Time{}
+	case gate.Wait == ForSoak && s.Soaking.IsZero():
+		s.Soaking = now
+	case gate.Wait != Nothing || s.Phase == Paused:
+		return s
+	case s.Stage == len(plan.Stages)-1:
+		s.Phase = Complete
+	default:
+		s.Stage, s.Opened, s.Soaking = s.Stage+1, now, time.Time{}
+	}
+	s.Revision++
+	return s
+}
+
+func (s State) halted(actor, reason string, census Census, now time.Time) State {
+	s.Phase, s.Actor, s.Halt = Halted, actor, &Halt{Time: now, Reason: reason, Failures: census.Failures}
+	s.Revision++
+	return s
+}
+
+// Action is something that an admin can do to a rollout without signing.
+type Action string
+
+// The actions.
+const (
+	Pause  Action = "pause"
+	Resume Action = "resume"
+	Stop   Action = "halt"
+	Excuse Action = "excuse" // resume, and accept the failures that halted it
+)
+
+// CodeRefused is the problem of an action that does not fit the rollout's phase.
+const CodeRefused problem.Code = "rollout-state"
+
+// Apply returns the state after an action. Repeating one changes nothing.
+func (s State) Apply(action Action, actor string, census Census, now time.Time) (State, error) {
+	switch {
+	case action == Stop && s.Phase == Halted, action == Pause && s.Phase == Paused, action == Resume && s.Phase == Running:
+		return s, nil
+	case action == Stop:
+		return s.halted(actor, fmt.Sprintf("%s halted it", actor), census, now), nil
+	case action == Pause && s.Phase == Running:
+		s.Phase, s.Actor = Paused, actor
+	case action == Resume && s.Phase == Paused:
+		s.Phase, s.Actor = Running, ""
+	case (action == Resume || action == Excuse) && s.Phase == Halted:
+		if action == Excuse {
+			s.Excused = excuse(s.Excused, s.Halt.Failures)
+		}
+		s.Phase, s.Actor, s.Halt, s.Opened, s.Soaking, s.Resumed = Running, "", nil, now, time.Time{}, now
+	default:
+		return s, problem.New(CodeRefused, "see policyctl rollout status", "cannot %s a rollout that is %s", action, s.Phase)
+	}
+	s.Revision++
+	return s, nil
+}
+
+func excuse(earlier map[string]int, failures []Failure) map[string]int {
+	excused := map[string]int{}
+	for _, failure := range failures {
+		excused[failure.Kind.String()] += failure.Devices
+	}
+	for kind, n := range earlier {
+		excused[kind] = max(excused[kind], n)
+	}
+	return excused
+}
+
+// String describes the state for the audit trail.
+func (s State) String() string {
+	text := fmt.Sprintf("release %d, stage %d: %s", s.Policy, s.Stage+1, s.Phase)
+	switch {
+	case s.Halt != nil:
+		return text + ", as " + s.Halt.Reason
+	case s.Phase == Running && !s.Soaking.IsZero():
+		return text + ", soaking"
+	case s.Phase == Running && len(s.Excused) > 0:
+		return text + ", with failures excused"
+	}
+	return text
+}

@@ -1,0 +1,90 @@
+package rollout
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/policyd/bundle"
+)
+
+// Status is a rollout as admins see it.
+type Status struct {
+	Policy  int64  `json:"policy"`  // the release that published what is being rolled out
+	Current int64  `json:"current"` // the release that published what the other devices run
+	Phase   Phase  `json:"phase"`
+	Actor   string `json:"actor,omitempty"` // who paused or halted it
+	Manual  bool   `json:"manual,omitempty"`
+	// Settles is the date from which a halt no longer takes devices back.
+	Settles time.Time `json:"settles"`
+
+	Stage  int           `json:"stage"` // the index of the last that is open
+	Opened time.Time     `json:"opened"`
+	Stages []StageStatus `json:"stages"`
+	Gate
+	Halt     *Halt     `json:"halt,omitempty"`
+	Failures []Failure `json:"failures,omitempty"` // those behind the halt, if there is one
+}
+
+// StageStatus is one stage, and the devices that it adds to those before it.
+type StageStatus struct {
+	bundle.Stage
+	Tally
+}
+
+// Describe returns the status of a release's rollout.
+func Describe(m *bundle.Manifest, s State, census Census, now time.Time) *Status {
+	plan := m.Rollout
+	status := &Status{
+		Policy: s.Policy, Current: m.Current.Version, Phase: s.Phase, Actor: s.Actor, Manual: plan.Manual, Settles: plan.Settles,
+		Stage: s.Stage, Opened: s.Opened, Failures: census.Failures,
+	}
+	for i, stage := range plan.Stages {
+		status.Stages = append(status.Stages, StageStatus{stage, census.Stages[i]})
+	}
+	if s.Moving() {
+		status.Gate = s.Gate(plan, census, now)
+	}
+	if s.Halt != nil {
+		status.Halt, status.Failures = &Halt{Time: s.Halt.Time, Reason: s.Halt.Reason}, s.Halt.Failures
+	}
+	return status
+}
+
+// Everywhere reports whether every device has been told to run the next policy.
+func (s *Status) Everywhere() bool { return s.Phase != Halted && s.Stage == len(s.Stages)-1 }
+
+// Summary says in one sentence where the rollout stands. It may hold text that devices sent.
+func (s *Status) Summary() string {
+	var all Tally
+	for _, stage := range s.Stages[:s.Stage+1] {
+		all.add(stage.Tally)
+	}
+	stage := fmt.Sprintf("stage %d of %d (%s)", s.Stage+1, len(s.Stages), s.Stages[s.Stage].Name)
+	counts := fmt.Sprintf("%d of %d installed, %d failed", all.Installed, all.Total(), all.Failed)
+	switch s.Phase {
+	case Halted:
+		return fmt.Sprintf("Release %d halted in %s: %s.", s.Policy, stage, s.Halt.Reason)
+	case Complete:
+		return fmt.Sprintf("Release %d is rolled out: %s.", s.Policy, counts)
+	case Paused:
+		return fmt.Sprintf("Release %d is in %s: %s; paused by %s.", s.Policy, stage, counts, s.Actor)
+	default:
+		return fmt.Sprintf("Release %d is in %s: %s%s.", s.Policy, stage, counts, s.waiting())
+	}
+}
+
+func (g Gate) waiting() string {
+	until := g.Until.Local().Format("2006-01-02 15:04 MST")
+	switch g.Wait {
+	case ForDevices:
+		return fmt.Sprintf("; waiting for %d more to report", g.Devices)
+	case ForSoak:
+		return "; soaking until " + until
+	case ForSchedule:
+		return "; the next stage may open at " + until
+	case ForPromotion:
+		return "; waiting for policyctl rollout promote"
+	default:
+		return ""
+	}
+}
