@@ -1,0 +1,35 @@
+package fleetsim
+
+import (
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+)
+
+// installation is a bundle, and what each system reads back once it is installed.
+type installation struct {
+	index    bundle.Index
+	findings map[bundle.OS]attest.Findings
+}
+
+func newInstallation(b *bundle.Bundle) *installation {
+	in := &installation{index: b.Index, findings: map[bundle.OS]attest.Findings{}}
+	for _, system := range bundle.Systems() {
+		in.findings[system] = intact(&b.Index, system)
+	}
+	return in
+}
+
+func intact(index *bundle.Index, system bundle.OS) attest.Findings {
+	paths := bundle.Paths{PolicyDir: "/simulated/policy/" + index.Digest.Short(), Guard: "/simulated/policy-guard", Socket: "/simulated/guard.sock"}
+	found, rendered := attest.Findings{Paths: paths}, index.Render(system, paths)
+	add := func(present bool, kind attest.Kind, path, mode string, digest bundle.Digest) {
+		if present {
+			found.Items = append(found.Items, attest.Item{Kind: kind, Path: path, SHA256: digest, Owner: "root", Mode: mode})
+		}
+	}
+	add(len(rendered.Hooks) > 0, attest.Hooks, "/simulated/policy.d/policyd.json", "0644", bundle.Sum(rendered.Hooks))
+	add(len(rendered.Settings) > 0, attest.Settings, "/simulated/managed-settings.json", "0644", bundle.Sum(rendered.Settings))
+	add(len(index.Files) > 0, attest.Files, paths.PolicyDir, "0755", bundle.TreeDigest(index.Files))
+	add(index.GuardLevel > 0, attest.Guard, paths.Guard, "0755", bundle.Sum([]byte(paths.Guard)))
+	return found
+}
