@@ -1,23 +1,26 @@
 package main
 
 import (
-	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/admin"
+	"example.com/policyd/admin/staging"
+	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/policy"
 	"example.com/policyd/policy/cases"
-	"example.com/policyd/policy/diff"
 	"example.com/policyd/problem"
 )
 
 type pushFlags struct {
 	waitFlags
-	message    string
-	allowEmpty bool
+	message     string
+	allowEmpty  bool
+	now         bool
+	acknowledge bool
 }
 
 func init() {
@@ -29,48 +32,111 @@ func init() {
 	flags.add(cmd)
 	cmd.Flags().StringVarP(&flags.message, "message", "m", "", "say why (default the subject of the folder's git commit)")
 	cmd.Flags().BoolVar(&flags.allowEmpty, "allow-empty", false, "publish a policy with nothing in it, which lifts all policy from every device")
+	cmd.Flags().BoolVar(&flags.now, "now", false, "give it to every device at once, without stages")
+	cmd.Flags().BoolVar(&flags.acknowledge, "acknowledge-lockout", false, "with --yes, accept a change to a setting that can lock users out")
+	toFlag(cmd)
 	root.AddCommand(yesFlag(cmd))
 }
 
 func (f *pushFlags) push(cmd *cobra.Command, dir string) error {
-	ctx, out := cmd.Context(), cmd.OutOrStdout()
-	session, repo, err := openRepository(cmd)
+	home, err := admin.FindHome()
 	if err != nil {
 		return err
 	}
-	if err := session.Home.CheckOutside(dir); err != nil {
+	if err := home.CheckOutside(dir); err != nil {
 		return err
 	}
 	compiled, err := f.check(cmd, dir)
 	if err != nil {
 		return err
 	}
-	if repo.Serves(compiled.Policy) {
-		fmt.Fprintf(out, "No change: release %d already has this policy.\n", repo.Server.Release)
-		return f.converge(cmd, session)
-	}
-
-	var before diff.Side
-	if repo.Latest != nil {
-		before.Policy = repo.Latest.Manifest.Newest()
-		if before.Bundles, err = repo.Bundles(ctx, repo.Latest, compiled.Bundles); err != nil {
-			return err
-		}
-	}
-	diff.Policies(before, diff.Side{Policy: &compiled.Policy, Bundles: compiled.Bundles}).WriteText(out)
-
-	draft := repo.Draft(f.message)
-	admin.NoteGitCommit(ctx, draft, dir)
-	draft.Current, draft.Rollout = compiled.Policy, nil
-	draft.Current.Version = draft.Version
-	if err := confirm(cmd, fmt.Sprintf("Publish release %d?", draft.Version)); err != nil {
+	r, err := startRelease(cmd, f.message)
+	if err != nil {
 		return err
 	}
-	if err := repo.Publish(ctx, draft, compiled.Bundles, passphrase); err != nil {
+	admin.NoteGitCommit(cmd.Context(), r.draft, dir)
+	if err := r.session.CheckGroups(cmd.Context(), r.fleet, &compiled.Policy); problem.Is(err, admin.CodeGroupInUse) {
+		return cli.Found(err)
+	} else if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "Published release %d. Copilot sessions that are open keep their hooks until they restart.\n", draft.Version)
-	return f.converge(cmd, session)
+	if r.repo.Latest != nil && !r.repo.Behind() && staging.Same(r.draft.Newest(), &compiled.Policy, r.draft.Created) {
+		return f.pushAgain(r)
+	}
+	if err := f.draft(r, compiled); err != nil {
+		return err
+	}
+	return r.publish(&f.waitFlags)
+}
+
+// pushAgain handles a policy that is published already. Only --now changes anything: it ends a rollout's stages.
+func (f *pushFlags) pushAgain(r *release) error {
+	if f.now && r.unfinished() {
+		r.say("%s", r.rollout.Summary())
+		r.say("Every device gets it at once.")
+		staging.Finish(r.draft)
+		return r.publish(&f.waitFlags)
+	}
+	r.say("No change: release %d already has this policy.", r.draft.Newest().Version)
+	if r.unfinished() && !f.wait {
+		r.say("%s", r.rollout.Summary())
+		return haltedError(r.rollout)
+	}
+	return f.follow(r.cmd, r.session, r.draft)
+}
+
+// draft puts a new policy in the release, and says what will happen.
+func (f *pushFlags) draft(r *release, compiled *policy.Compiled) error {
+	next := &compiled.Policy
+	if r.unfinished() {
+		r.say("This ends the rollout of release %d, whose devices go back to release %d until the new one reaches them.", r.draft.Rollout.Next.Version, r.draft.Current.Version)
+	} else if r.draft.Rollout != nil {
+		staging.Finish(r.draft)
+	}
+	var current *bundle.Policy
+	if r.repo.Latest != nil {
+		current = &r.draft.Current
+	}
+	if err := r.showChange(current, next, compiled.Bundles); err != nil {
+		return err
+	}
+	if current == nil {
+		staging.Replace(r.draft, *next)
+		return nil
+	}
+	lockouts := staging.Lockouts(current, next, r.bundles)
+	if err := f.checkLockouts(r, lockouts); err != nil {
+		return err
+	}
+
+	stages := compiled.Stages
+	if stages == nil {
+		stages = staging.DefaultStages(r.fleet.Total)
+	}
+	switch {
+	case f.now || stages == nil || r.fleet.Total == 0 || staging.OnlyExceptions(current, next):
+		staging.Replace(r.draft, *next)
+	case r.repo.Behind():
+		return problem.New("server-behind", "pass --now", "devices hold a newer release than the server, so stages would take most of them back to release %d first", current.Version)
+	default:
+		staging.Begin(r.draft, *next, stages, len(lockouts) > 0)
+		writePlan(r.cmd.OutOrStdout(), r.draft.Rollout)
+	}
+	return nil
+}
+
+// checkLockouts makes sure that someone has seen the settings that no smoke test can vouch for.
+func (f *pushFlags) checkLockouts(r *release, lockouts []string) error {
+	if len(lockouts) == 0 || r.fleet.Total == 0 && !r.repo.Static() {
+		return nil
+	}
+	names := strings.Join(lockouts, ", ")
+	if yes, _ := r.cmd.Flags().GetBool("yes"); yes && !f.acknowledge {
+		return cli.Found(problem.New("lockout", "check the values, then push with --acknowledge-lockout",
+			"a wrong %s can lock users out, and no smoke test would notice; nothing was published", names))
+	}
+	r.say("Caution: a wrong %s can lock users out, and no smoke test would notice.", names)
+	return nil
 }
 
 // check compiles and tests a folder. No key is unlocked yet, so the hooks under test cannot reach one.

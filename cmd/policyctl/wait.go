@@ -1,18 +1,25 @@
 package main
 
 import (
-	"context"
+	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/admin"
-	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/rollout"
+	"example.com/policyd/sync/transport"
+	"example.com/policyd/sync/wire"
 )
+
+// defaultTimeout is how long --wait waits, beyond any soak times.
+const defaultTimeout = 10 * time.Minute
 
 // waitFlags let a command that publishes watch the fleet converge.
 type waitFlags struct {
@@ -21,45 +28,119 @@ type waitFlags struct {
 }
 
 func (f *waitFlags) add(cmd *cobra.Command) {
-	f.timeout = cli.Duration(10 * time.Minute)
-	cmd.Flags().BoolVar(&f.wait, "wait", false, "show the fleet converging; exit 1 if a device fails, or time runs out")
-	cmd.Flags().Var(&f.timeout, "timeout", "how long --wait waits")
+	cmd.Flags().BoolVar(&f.wait, "wait", false, "show the fleet converging; exit 1 if a rollout halts, a device fails outside one, or time runs out")
+	cmd.Flags().Var(&f.timeout, "timeout", "how long --wait waits (default 10m, or for a rollout twice its soak times more)")
+	cmd.Flags().Lookup("timeout").DefValue = "0"
 }
 
-// converge waits until every device that is awake has reported on the newest release.
-func (f *waitFlags) converge(cmd *cobra.Command, session *admin.Session) error {
-	if !f.wait {
+// follow waits, if asked to, for a published release to do its work.
+func (f *waitFlags) follow(cmd *cobra.Command, session *admin.Session, m *bundle.Manifest) error {
+	switch {
+	case !f.wait:
 		return nil
+	case m.Rollout != nil:
+		return f.followRollout(cmd, session, m.Rollout.Next.Version)
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), time.Duration(f.timeout))
-	defer cancel()
-	var shown string
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		status, err := session.Status(cmd.Context())
-		if err != nil {
-			return err
+	return f.followFleet(cmd, session)
+}
+
+// followFleet waits until every device that is awake has reported on the newest release.
+func (f *waitFlags) followFleet(cmd *cobra.Command, session *admin.Session) error {
+	var status api.Status
+	done, err := f.watch(cmd, defaultTimeout, func() (line string, done bool, err error) {
+		if status, err = session.Status(cmd.Context()); status.Total > 0 {
+			line = fmt.Sprintf("Release %d has reached %d of %s", status.Release, status.Reached, summarize(status))
 		}
-		if line := fmt.Sprintf("Release %d has reached %d of %s", status.Release, status.Reached, summarize(status)); line != shown && status.Total > 0 {
-			fmt.Fprintln(cmd.ErrOrStderr(), line)
+		return line, status.Awaited == 0, err
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), summarize(status))
+	switch {
+	case status.Failed > 0:
+		return cli.Found(problem.New("devices-failed", "policyctl status --state failed gives the causes",
+			"%s could not install the release, and kept the policy before it", cli.Count(status.Failed, "device")))
+	case !done:
+		return cli.Found(problem.New("not-converged", "policyctl status --state pending lists them; each takes the release when it is next online",
+			"gave up waiting for %s", cli.Count(status.Awaited, "device")))
+	}
+	return nil
+}
+
+// followRollout waits until the rollout of a policy version completes, halts, needs promoting or is replaced.
+func (f *waitFlags) followRollout(cmd *cobra.Command, session *admin.Session, policy int64) error {
+	status, err := session.Rollout(cmd.Context())
+	if err != nil {
+		return err
+	}
+	replaced := func() bool { return status == nil || status.Policy != policy }
+	timeout := defaultTimeout
+	if !replaced() {
+		for _, stage := range status.Stages[status.Stage:] {
+			timeout += 2 * time.Duration(stage.SoakSeconds) * time.Second
+		}
+	}
+	done, err := f.watch(cmd, timeout, func() (line string, done bool, err error) {
+		if status, err = session.Rollout(cmd.Context()); err != nil || replaced() {
+			return "", true, err
+		}
+		if status.Phase == rollout.Halted || status.Phase == rollout.Complete || status.Wait == rollout.ForPromotion {
+			return "", true, nil
+		}
+		return status.Summary(), false, nil
+	})
+	if err != nil {
+		return err
+	}
+	if replaced() {
+		return f.followSuccessor(cmd, session, policy)
+	}
+	if !done {
+		err = cli.Found(problem.New("not-converged", "it goes on; policyctl rollout status --wait follows it", "gave up waiting for the rollout"))
+	}
+	return cmp.Or(printRollout(cmd, status), haltedError(status), err)
+}
+
+// followSuccessor tells a rollout that a later release finished from one that it withdrew.
+func (f *waitFlags) followSuccessor(cmd *cobra.Command, session *admin.Session, policy int64) error {
+	repo, err := session.Repository(cmd.Context())
+	if err != nil {
+		return err
+	}
+	latest, err := repo.Published()
+	if err != nil {
+		return err
+	}
+	if m := latest.Manifest; m.Current.Version != policy {
+		return cli.Found(problem.New("rollout-replaced", "see policyctl log", "release %d ended the rollout of release %d", m.Version, policy))
+	}
+	return f.followFleet(cmd, session)
+}
+
+// watch prints each new line of progress, until look is done or time runs out. It outlasts a restart of the server.
+func (f *waitFlags) watch(cmd *cobra.Command, timeout time.Duration, look func() (line string, done bool, err error)) (bool, error) {
+	deadline := time.Now().Add(cmp.Or(time.Duration(f.timeout), timeout))
+	var shown string
+	for pause := 10 * time.Millisecond; ; pause = min(pause*5/4, 2*time.Second) {
+		line, done, err := look()
+		if err != nil {
+			if _, busy := errors.AsType[*transport.Busy](err); !busy && !problem.Is(err, transport.CodeUnreachable) && !problem.Is(err, wire.CodeBusy) {
+				return false, err
+			}
+			line, done = "Still trying: "+err.Error(), false
+		}
+		if line != shown && line != "" {
+			fmt.Fprintln(cmd.ErrOrStderr(), cli.Text(line))
 			shown = line
 		}
-		if status.Awaited == 0 {
-			return outcome(cmd, status)
+		if done || time.Now().After(deadline) {
+			return done, err
 		}
 		select {
-		case <-ctx.Done():
-			return cli.Found(problem.New("not-converged", "policyctl status --state pending lists them; each takes the release when it is next online",
-				"gave up waiting for %s", cli.Count(status.Awaited, "device")))
+		case <-cmd.Context().Done():
+			return false, cmd.Context().Err()
 		case <-time.After(pause):
 		}
 	}
-}
-
-func outcome(cmd *cobra.Command, status api.Status) error {
-	fmt.Fprintln(cmd.OutOrStdout(), summarize(status))
-	if failed := status.States[attest.Failed]; failed > 0 {
-		return cli.Found(problem.New("devices-failed", "policyctl status --state failed gives the causes",
-			"%s could not install the release, and kept the policy before it", cli.Count(failed, "device")))
-	}
-	return nil
 }

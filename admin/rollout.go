@@ -1,0 +1,47 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/rollout"
+)
+
+// Rollout returns the status of the newest release's rollout, or nil if it has none.
+func (s *Session) Rollout(ctx context.Context) (*rollout.Status, error) {
+	return Get[*rollout.Status](ctx, s, api.RolloutPath)
+}
+
+// SteerRollout pauses, resumes or halts the rollout of a policy version, or of any if that is 0.
+func (s *Session) SteerRollout(ctx context.Context, policy int64, action rollout.Action) (status *rollout.Status, err error) {
+	err = s.JSON(ctx, http.MethodPost, fmt.Sprintf("%s/%s?policy=%d", api.RolloutPath, action, policy), nil, &status)
+	return status, err
+}
+
+// CheckGroups refuses a policy that would leave devices in a group that it lacks.
+func (s *Session) CheckGroups(ctx context.Context, fleet api.Status, policy *bundle.Policy) error {
+	for _, group := range slices.Sorted(maps.Keys(fleet.Groups)) {
+		if _, kept := policy.Groups[group]; kept {
+			continue
+		}
+		joined, err := Get[[]bundle.DeviceID](ctx, s, api.GroupsPath+url.PathEscape(group))
+		if err != nil {
+			return err
+		}
+		if left := slices.DeleteFunc(joined, func(id bundle.DeviceID) bool { return policy.Assignments[id] != "" }); len(left) > 0 {
+			return problem.New(CodeGroupInUse, "keep the group, assign its devices to another in policy.yaml, or retire them",
+				"the policy has no group %q, which still has devices (%d, such as %s); nothing was published", group, len(left), left[0])
+		}
+	}
+	return nil
+}
+
+// CodeGroupInUse is the problem of a policy that removes a group with devices in it.
+const CodeGroupInUse problem.Code = "group-in-use"

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/admin"
+	"example.com/policyd/admin/staging"
+	"example.com/policyd/bundle"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/policy/diff"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/rollout"
+)
+
+// release is a draft that changes what devices run, and what is known of the fleet that it is for.
+type release struct {
+	cmd     *cobra.Command
+	session *admin.Session
+	repo    *admin.Repository
+	draft   *bundle.Manifest
+	bundles map[bundle.Digest]*bundle.Bundle
+
+	// A static host knows neither.
+	fleet   api.Status
+	rollout *rollout.Status
+}
+
+func startRelease(cmd *cobra.Command, message string) (r *release, err error) {
+	r = &release{cmd: cmd}
+	if r.session, r.repo, err = openRepository(cmd); err != nil {
+		return nil, err
+	}
+	if r.draft = r.repo.Draft(message); r.repo.Static() {
+		return r, nil
+	}
+	if r.draft.Rollout != nil {
+		if r.rollout, err = r.session.Rollout(cmd.Context()); err != nil {
+			return nil, err
+		}
+	}
+	r.fleet, err = r.session.Status(cmd.Context())
+	return r, err
+}
+
+// unfinished reports whether the draft carries a rollout that has yet to reach everyone.
+func (r *release) unfinished() bool {
+	return r.draft.Rollout != nil && r.rollout != nil && !staging.Stands(r.draft, r.rollout)
+}
+
+func (r *release) say(format string, args ...any) {
+	fmt.Fprintln(r.cmd.OutOrStdout(), cli.Text(fmt.Sprintf(format, args...)))
+}
+
+// showChange prints the difference from a policy of the newest release, or from nil. bundles has those of after.
+func (r *release) showChange(before, after *bundle.Policy, bundles map[bundle.Digest]*bundle.Bundle) (err error) {
+	r.bundles = map[bundle.Digest]*bundle.Bundle{}
+	if before != nil {
+		if r.bundles, err = r.repo.Bundles(r.cmd.Context(), r.repo.Latest, bundles); err != nil {
+			return err
+		}
+	}
+	maps.Copy(r.bundles, bundles)
+	diff.Policies(diff.Side{Policy: before, Bundles: r.bundles}, diff.Side{Policy: after, Bundles: r.bundles}).WriteText(r.cmd.OutOrStdout())
+	return nil
+}
+
+// publish asks, and then signs and sends the draft.
+func (r *release) publish(wait *waitFlags) error {
+	if err := r.confirm(); err != nil {
+		return err
+	}
+	return r.send(wait)
+}
+
+func (r *release) confirm() error {
+	return confirm(r.cmd, fmt.Sprintf("Publish release %d?", r.draft.Version))
+}
+
+func (r *release) send(wait *waitFlags) error {
+	if published, err := publishDraft(r.cmd, r.repo, r.draft, r.bundles); err != nil || !published {
+		return err
+	}
+	r.say("Copilot sessions that are open keep their hooks until they restart.")
+	if r.repo.Static() {
+		return nil
+	}
+	return wait.follow(r.cmd, r.session, r.draft)
+}
