@@ -117,10 +117,10 @@ func (p *pass) placeGuard() error {
 
 // probeGuard asks the installed copy for its level, which also shows that it can run where it is.
 func (p *pass) probeGuard() error {
-	path, err := p.layout.FindProgram(p.paths().Guard, nil)
-	if err != nil {
-		return cannotRun(p.layout, err)
+	if err := p.guard.checkUsable(p.layout); err != nil {
+		return err
 	}
+	path := p.paths().Guard
 	for _, flaw := range p.guard.flaws {
 		if flaw.Fault.Unsafe() { // a user could swap the copy before root runs it
 			path = p.guardSource()

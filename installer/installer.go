@@ -44,9 +44,8 @@ type Installer struct {
 	now     func() time.Time
 	watcher watcher
 
-	mu       sync.Mutex
-	verified *bundle.Bundle // its files match its index
-	staged   *pass          // left by Stage for the Reconcile that follows
+	mu     sync.Mutex
+	staged *pass // left by Stage for the Reconcile that follows
 }
 
 // New returns an installer. It touches nothing.
@@ -75,7 +74,7 @@ func (in *Installer) Stage(b *bundle.Bundle) (bundle.Paths, error) {
 	defer in.mu.Unlock()
 	p := in.begin(b)
 	err := p.stage()
-	p.staged, in.staged = err == nil, p
+	p.ready, in.staged = err == nil, p
 	return p.paths(), platform.Explain(err)
 }
 
@@ -84,11 +83,10 @@ func (in *Installer) Stage(b *bundle.Bundle) (bundle.Paths, error) {
 func (in *Installer) Reconcile(b *bundle.Bundle) (Result, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	p := in.begin(b)
 	var err error
-	if earlier := in.staged; earlier != nil && earlier.staged && earlier.bundle == b && in.now().Sub(earlier.started) < stagedFor {
-		p = earlier
-	} else {
+	p := in.staged
+	if p == nil || !p.ready || p.bundle != b || in.now().Sub(p.started) > stagedFor {
+		p = in.begin(b)
 		err = p.stage()
 	}
 	in.staged = nil
@@ -139,11 +137,12 @@ func (in *Installer) Uninstall() error {
 // Purge removes scripts and guards. Copilot sessions that were open before Uninstall are blocked until they restart.
 func (in *Installer) Purge() error { return in.layout.Remove(in.layout.StoreDir) }
 
-// begin starts a pass, keeping the drift that a Stage before it repaired and could not report.
+// begin starts a pass, keeping what a Stage before it learnt: the drift that it repaired, and the guard's level.
 func (in *Installer) begin(b *bundle.Bundle) *pass {
 	p := in.newPass(b)
 	if in.staged != nil {
 		p.changes = slices.DeleteFunc(slices.Clone(in.staged.changes), func(c change) bool { return !c.tampered })
+		p.record.Guard = cmp.Or(in.staged.record.Guard, p.record.Guard)
 	}
 	return p
 }

@@ -2,8 +2,6 @@ package installer
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/platform"
-	"example.com/policyd/problem"
 )
 
 // pass is one comparison of a bundle with the machine.
@@ -26,8 +23,9 @@ type pass struct {
 	program      guardProgram
 	found        documents
 
-	changes           []change
-	staged, unsettled bool
+	changes   []change
+	ready     bool // staged without fault
+	unsettled bool // a repair did not last
 }
 
 func (in *Installer) newPass(b *bundle.Bundle) *pass {
@@ -61,11 +59,8 @@ func (p *pass) trees() []*tree {
 
 // verify checks the bundle's files against its index, so that reading back need only compare bytes.
 func (p *pass) verify() error {
-	if p.verified != p.bundle {
-		if err := p.bundle.CheckContents(); err != nil {
-			return err
-		}
-		p.verified = p.bundle
+	if err := p.bundle.CheckContents(); err != nil {
+		return err
 	}
 	p.files.contents = p.bundle.Contents
 	return nil
@@ -102,39 +97,6 @@ func (p *pass) inForce() bool {
 		p.record.hooksAtStart = []bundle.Digest{file.entries[HooksName].sum, registry.hooksSum()}
 	}
 	return slices.Contains(p.record.hooksAtStart, bundle.Sum(hooks))
-}
-
-// checkPrograms confirms that an ordinary user can run all that the hooks need.
-func (p *pass) checkPrograms() error {
-	target, fill := p.target(), p.bundle.Replacer(p.paths())
-	if at := slices.IndexFunc(p.bundle.Files, func(f bundle.File) bool { return f.Executable }); at >= 0 && target.Hooks != "" {
-		if _, err := p.layout.FindProgram(p.files.path(p.bundle.Files[at].Path), nil); err != nil {
-			return cannotRun(p.layout, err)
-		}
-	}
-	var folders []string
-	for _, folder := range target.Path {
-		folders = append(folders, fill.Replace(folder))
-	}
-	for _, name := range target.Requires {
-		name = fill.Replace(name)
-		if _, err := p.layout.FindProgram(name, folders); errors.Is(err, fs.ErrNotExist) {
-			return problem.New(CodeMissingProgram,
-				"install it, or add its folder to path in policy.yaml; policyd keeps the previous policy and tries again by itself",
-				"the hooks need %s, which is not installed", name)
-		} else if err != nil {
-			return cannotRun(p.layout, err)
-		}
-	}
-	return nil
-}
-
-func cannotRun(layout platform.Layout, err error) error {
-	if flaw, _ := errors.AsType[platform.Flaw](err); flaw.Fault == platform.NoExec && platform.Within(flaw.Path, layout.StoreDir) {
-		return problem.New(CodeNoExec, "mount "+layout.StoreDir+" without noexec; a bind mount of that folder alone will do", "%w", err)
-	}
-	return problem.New(CodeMissingProgram, "let every user run it; policyd keeps the previous policy and tries again by itself",
-		"the hooks need a program that users cannot run: %w", err)
 }
 
 // activate installs the hooks and the settings.

@@ -16,6 +16,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/platform"
+	"example.com/policyd/problem"
 )
 
 const nobody = 65534
@@ -179,6 +180,19 @@ func TestAFolderThatIsNotOursIsReportedAndLeft(t *testing.T) {
 	equal(t, "the server's view", examine(b, result).Drift, m.hooksFile()+": "+etc+" can be changed by ordinary users")
 	info, _ := os.Stat(etc)
 	equal(t, "mode", info.Mode().Perm(), 0o777)
+}
+
+func TestHooksAreNotActivatedWhereUsersCannotReachTheirScripts(t *testing.T) {
+	m := newMachine(t)
+	m.install(policy("a"))
+	top := m.StoreDir
+	for m.Owns(top) {
+		top = filepath.Dir(top)
+	}
+	m.must(os.Chmod(top, 0o700))
+	_, err := m.installer().Reconcile(policy("b"))
+	equal(t, "refused", problem.Is(err, CodeMissingProgram), true)
+	equal(t, "settings", content(m.SettingsFile), `{"model":"a"}`)
 }
 
 func TestTheSystemsOwnLinksAreFollowed(t *testing.T) {

@@ -243,7 +243,10 @@ func (d *Dir) clearReadOnly(name string) (attributes uint32, err error) {
 
 func (d *Dir) rename(from, to string) error {
 	return patiently(func() error {
-		_, _ = d.clearReadOnly(to)
+		const junction = windows.FILE_ATTRIBUTE_DIRECTORY | windows.FILE_ATTRIBUTE_REPARSE_POINT
+		if attributes, err := d.clearReadOnly(to); err == nil && attributes&junction == junction {
+			_ = windows.RemoveDirectory(wide(d.join(to))) // no move goes over one
+		}
 		return windows.MoveFileEx(wide(d.join(from)), wide(d.join(to)), windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
 	})
 }
