@@ -44,7 +44,11 @@ func warnOfEffects(root *document.Node, found *finding.List) {
 	if mode := root.Get("policyHelperFailureMode"); mode != nil && mode.Text == "failClosed" {
 		found.Warn(mode.At, CodeHelperFailClosed, "try it on a small group first", "when the policy helper fails, Copilot forces the sandbox on, and shell commands fail on a machine that cannot sandbox")
 	}
-	model := cmp.Or(root.Get("model"), setting(root, "permissions.model"))
+	legacyModel := setting(root, "permissions.model")
+	model := cmp.Or(root.Get("model"), legacyModel)
+	if legacyModel != nil && legacyModel != model {
+		found.Warn(legacyModel.At, CodeNoEffect, "remove it", "Copilot ignores permissions.model when model is set")
+	}
 	for _, name := range []string{"effortLevel", "contextTier"} {
 		if value := root.Get(name); value != nil && (model == nil || model.Text == "auto") {
 			found.Warn(value.At, CodeNoEffect, "set model to a model's id", "Copilot ignores %s unless a particular model is set", name)

@@ -64,7 +64,11 @@ func (h Hooks) Encode() string {
 	if len(h) == 0 {
 		return ""
 	}
-	return encode(hookDocument{1, h}, "  ") + "\n"
+	lists := Hooks{}
+	for event, entries := range h {
+		lists[event] = append([]Entry{}, entries...) // null in place of [] would void the file
+	}
+	return encode(hookDocument{1, lists}, "  ") + "\n"
 }
 
 // ParseHooks is the reverse of [Hooks.Encode]. It is for compiled documents, not for an admin's files.

@@ -101,7 +101,7 @@ func translate(pattern string) (string, error) {
 				return "", errors.New("a lookbehind cannot be repeated")
 			}
 			groups = groups[:len(groups)-1]
-		case (c == '^' || c == '$') && repeated, strings.IndexByte("*+?}", c) >= 0 && strings.HasPrefix(rest, "+"):
+		case (c == '^' || c == '$') && repeated, strings.IndexByte("*+?", c) >= 0 && strings.HasPrefix(rest, "+"):
 			return "", fmt.Errorf("%c cannot be repeated", c)
 		}
 		out.WriteByte(c)

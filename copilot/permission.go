@@ -23,7 +23,7 @@ func ruleFix(rule string) string {
 	argument, closed := strings.CutSuffix(argument, ")")
 	i := slices.IndexFunc(ruleFamilies, func(family string) bool { return strings.EqualFold(family, written) })
 	switch {
-	case i < 0 && strings.HasPrefix(written, "Web"):
+	case i < 0 && (strings.HasPrefix(written, "Web") || strings.Contains(written, ".")):
 		return "write Domain(HOST)"
 	case i < 0 && strings.HasPrefix(written, "mcp__"):
 		return "write Mcp(SERVER) or Mcp(SERVER/TOOL)"
@@ -39,7 +39,7 @@ func ruleFix(rule string) string {
 		return "write CustomTool(NAME)"
 	case family == "Domain" && hasArgument && !isDomainPattern(argument):
 		return "write a host or an address, such as Domain(*.example.com) or Domain(https://example.com/path)"
-	case (family == "Read" || family == "Edit" || family == "Write") && !isGlob(argument):
+	case slices.Contains([]string{"Read", "Edit", "Write", "Mcp", "CustomTool"}, family) && !isGlob(argument):
 		return "close each [ and { of the pattern, and write ranges from low to high"
 	}
 	return ""

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/policy/document"
@@ -128,7 +129,8 @@ func RegistryValues(settings Settings) map[string]string {
 
 // IsWindowsPath reports whether path is absolute on Windows: on a drive or a share.
 func IsWindowsPath(path string) bool {
-	return len(path) > 2 && isIdentifier(path[:1]) && (path[1:3] == `:\` || path[1:3] == ":/") || strings.HasPrefix(path, `\\`)
+	onDrive := len(path) > 2 && unicode.IsLetter(rune(path[0])) && (path[1:3] == `:\` || path[1:3] == ":/")
+	return onDrive || strings.HasPrefix(path, `\\`) && len(strings.FieldsFunc(path, func(r rune) bool { return r == '\\' })) > 2
 }
 
 // PathFits is false for a path that is absolute only on other systems.

@@ -83,6 +83,9 @@ func sourceShape(kinds ...string) *shape {
 		if needed := sourceKeys[kind][0]; node.Get(needed) == nil {
 			found.Error(node.At, document.CodeMissingKey, `add "`+needed+`"`, "%s has no %s", name, needed)
 		}
+		if folder := node.Get("path"); kind == "git" && folder != nil {
+			found.Warn(folder.At, CodeNoEffect, "keep the marketplace at the top of the repository", "Copilot CLI ignores the path of a git source")
+		}
 		for _, member := range node.Members {
 			if member.Key != "source" && all[member.Key] != nil && !slices.Contains(sourceKeys[kind], member.Key) {
 				found.Error(member.At, document.CodeUnknownKey, "remove it", "a source of kind %s has no %s", kind, member.Key)

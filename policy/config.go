@@ -73,7 +73,7 @@ func (c *config) systems() map[bundle.OS]systemConfig {
 // checkNeeds takes "" for lists that are for all systems.
 func checkNeeds(lists systemConfig, system bundle.OS, found *finding.List) {
 	for i, item := range slices.Concat(lists.Requires, lists.Path) {
-		absolute := strings.HasPrefix(item.Value, "/") || copilot.IsWindowsPath(item.Value) || strings.HasPrefix(item.Value, bundle.PolicyDirVar)
+		absolute := isAbsolute(item.Value)
 		switch {
 		case system != "" && !copilot.PathFits(item.Value, system):
 			found.Error(item.At, document.CodeBadValue, "move it to that system's list", "%s is a path of another system", item.Value)

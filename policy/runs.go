@@ -26,6 +26,11 @@ func (f *fitting) located(run shell.Run) string {
 	return file
 }
 
+// isAbsolute reports whether a path is absolute on some system, once a device has filled it in.
+func isAbsolute(file string) bool {
+	return strings.HasPrefix(file, "/") || copilot.IsWindowsPath(file) || strings.HasPrefix(file, bundle.PolicyDirVar)
+}
+
 // file returns the shipped file that is run, or nil.
 func (f *fitting) file(run shell.Run) *folder.File {
 	if name, ours := within(f.located(run)); ours {
@@ -44,11 +49,11 @@ func (f *fitting) checkRun(run shell.Run) {
 	location, isExec := f.located(run), f.key == "exec" && run.Via == "" && run.Path == f.Exec
 	name, ours := within(location)
 	switch {
+	case location == bundle.GuardVar:
+	case isExec && !isAbsolute(f.Exec):
+		f.found.Error(f.at, CodeRelativePath, "write an absolute path or "+bundle.PolicyDirVar+"/scripts/NAME; bash and powershell commands search PATH", "exec is not an absolute path, so Copilot would skip the file")
 	case ours:
 		f.checkShipped(name, run, isExec)
-	case location == bundle.GuardVar:
-	case isExec && location != "" && strings.IndexAny(location, "~$%") == 0, isExec && location == "":
-		f.found.Error(f.at, CodeRelativePath, "write the program's absolute path, or use bash and powershell, which search PATH", "exec is not an absolute path, so Copilot would skip the file")
 	case location == "":
 		f.checkTool(run)
 	case shell.IsRelative(location) || projectVariable.MatchString(location):
