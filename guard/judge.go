@@ -70,12 +70,12 @@ func (h *hook) decide(e event.Event, hits []rules.Hit) outcome {
 			}
 			e.Matches = append(e.Matches, hit.Match)
 			if e.Decision = e.Matches[0].Action; action == e.Decision && len(reasons) < maxReasons {
-				reasons = append(reasons, "Policy rule "+hit.Rule+": "+strings.TrimSuffix(hit.Reason, ".")+".")
+				reasons = append(reasons, "Policy rule "+hit.Rule+": "+hit.Reason)
 			}
 		}
 	}
 	if e.Decision == event.Deny || e.Decision == event.Ask && !h.askLater {
-		return outcome{event: e, reply: map[string]any{"permissionDecision": string(e.Decision), "permissionDecisionReason": strings.Join(reasons, " ")}}
+		return outcome{event: e, reply: map[string]any{"permissionDecision": string(e.Decision), "permissionDecisionReason": strings.Join(reasons, "\n")}}
 	}
 	return outcome{event: e}
 }

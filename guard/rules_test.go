@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -116,5 +117,17 @@ func BenchmarkCall(b *testing.B) {
 				g.judge(b, payload)
 			}
 		})
+	}
+}
+
+func TestTheDocsExamplesCompile(t *testing.T) {
+	docs, _ := os.ReadFile("../docs/guard.md")
+	examples := strings.Split(string(docs), "```yaml")[1:]
+	for _, example := range examples {
+		yaml, _, _ := strings.Cut(example, "```")
+		compile(t, yaml)
+	}
+	if len(examples) == 0 {
+		t.Error("no examples")
 	}
 }

@@ -40,7 +40,8 @@ func (c *Collector) Activity() attest.Activity {
 	return clone(c.activity)
 }
 
-// Sighted fires when a session starts under another bundle or Copilot version, about once a minute at most.
+// Sighted fires when a session starts under another bundle or Copilot version, or a rule
+// matches for the first time. It fires about once a minute at most.
 func (c *Collector) Sighted() <-chan struct{} { return c.sighted }
 
 func (c *Collector) announce(ctx context.Context) {
@@ -69,7 +70,7 @@ func (c *Collector) count(e event.Event, now time.Time) {
 		if _, counted := c.activity.Rules[name]; !counted && (!c.expected[name] || len(c.activity.Rules) >= maxCountedRules) {
 			name = OtherRules
 		}
-		count := c.activity.Rules[name]
+		count, before := c.activity.Rules[name]
 		switch match.Action {
 		case event.Deny:
 			count.Denied++
@@ -83,7 +84,9 @@ func (c *Collector) count(e event.Event, now time.Time) {
 		if c.activity.Rules == nil {
 			c.activity.Rules = map[string]attest.RuleCount{}
 		}
-		c.activity.Rules[name] = count
+		if c.activity.Rules[name] = count; !before {
+			signal(c.changed)
+		}
 	}
 }
 

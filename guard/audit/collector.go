@@ -47,7 +47,7 @@ type Options struct {
 // Collector serves the guard's socket. Its methods are safe for concurrent use.
 type Collector struct {
 	listener net.Listener
-	changed  chan struct{} // the sighting changed
+	changed  chan struct{} // there is news for sighted
 	sighted  chan struct{}
 
 	mu       sync.Mutex

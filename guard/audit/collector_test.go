@@ -18,6 +18,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/guard/event"
 	"example.com/policyd/internal/testenv"
+	_ "example.com/policyd/internal/wineshim"
 )
 
 type fixture struct {

@@ -57,8 +57,9 @@ func (s *scanner) secret(at, end int) (from, to int) {
 		return s.userInfo(end + len("://"))
 	case (name == "hooks.slack.com" || name == "discord.com") && (strings.HasPrefix(rest, "/services/") || strings.HasPrefix(rest, "/api/webhooks/")):
 		return end + 1, span(s.text, end, isTokenPart)
-	case name == "bearer":
-		if from, to = s.value(span(s.text, end, isBlank), false); from > end && to-from >= 12 {
+	case name == "bearer" && strings.HasPrefix(rest, " "):
+		const shortestToken = 12
+		if from, to = s.value(span(s.text, end, isBlank), false); to-from >= shortestToken {
 			return from, to
 		}
 		return 0, 0

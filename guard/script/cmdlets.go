@@ -40,12 +40,12 @@ func parameters(args []string) (o options) {
 			o.operands = append(o.operands, args[0])
 			continue
 		}
-		switch name {
-		case "rf", "fr": // as typed by habit, and right where rm is the Unix program
+		switch {
+		case strings.Contains(name, "r") && strings.Trim(name, "rfv") == "": // -rf: a habit, and right where rm is the Unix program
 			name = "recurse"
-		case "lp", "pspath", "p", "pa":
+		case among(name, "lp pspath p pa"):
 			name = "path"
-		case "args":
+		case name == "args":
 			name = "argumentlist"
 		}
 		all := strings.Fields(switches + " " + valued)

@@ -21,8 +21,9 @@ const (
 )
 
 const (
-	modeLog = "log"
-	modeOff = "off"
+	modeLog  = "log"
+	modeDeny = "deny"
+	modeOff  = "off"
 )
 
 type guardSpec struct {
@@ -124,7 +125,7 @@ func (g *guardPolicy) add(rule rules.Rule, mode document.Text) {
 	switch {
 	case mode.Value == modeOff:
 		return
-	case mode.Value == modeLog:
+	case mode.Value != modeDeny:
 		rule.Action = event.Log
 	case rule.Action == event.Deny:
 		g.deniesAt = cmp.Or(g.deniesAt, mode.At)

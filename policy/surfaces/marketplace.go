@@ -74,7 +74,7 @@ func copyOf(value any) object {
 // an exact entry to a list of names would shut out the admin's other servers.
 func allowServers(settings object, servers []mcpServer) {
 	admin, restricted := settings["allowedMcpServers"].([]any)
-	if len(servers) == 0 || !restricted && settings["allowManagedMcpServersOnly"] != true {
+	if len(servers) == 0 || !restricted {
 		return
 	}
 	uses := func(key string) bool {
@@ -108,6 +108,9 @@ func (s mcpServer) identity() (key string, value any) {
 func reportDenied(settings object, servers []mcpServer, found *finding.List) {
 	denied, _ := settings["deniedMcpServers"].([]any)
 	for _, server := range servers {
+		if settings["allowManagedMcpServersOnly"] == true {
+			found.Warn(server.at, CodePluginBlocked, `to shut out all other servers, set "allowedMcpServers": [] instead`, "allowManagedMcpServersOnly blocks MCP server %.60q, even if it is allowed by name", server.name)
+		}
 		key, value := server.identity()
 		for _, item := range denied {
 			entry := copyOf(item)

@@ -3,6 +3,7 @@ package surfaces
 import (
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ const (
 )
 
 const pluginRoot = "${PLUGIN_ROOT}"
+
+var serverName = regexp.MustCompile(`^[\w./-]+$`)
 
 // mcpServer has a command or a URL, as written: Copilot's allow list sees them before it expands variables.
 type mcpServer struct {
@@ -82,6 +85,8 @@ func (p *plugin) readServer(member document.Member, found *finding.List) mcpServ
 	command, address := spec.Get("command"), spec.Get("url")
 	types := []string{"local", "stdio"}
 	switch {
+	case !serverName.MatchString(server.name):
+		found.Error(server.at, CodeMCPServer, "use letters, digits and _ . -", "%.60q cannot name an MCP server in managed settings", server.name)
 	case (command == nil) == (address == nil):
 		found.Error(server.at, CodeMCPServer, "give it a command to start, or a url to call", "MCP server %.60q needs exactly one of command and url", server.name)
 		return server
@@ -89,7 +94,9 @@ func (p *plugin) readServer(member document.Member, found *finding.List) mcpServ
 		p.checkCommand(command, found)
 		server.command = []string{command.Text}
 		for _, arg := range stringsIn(spec, "args", document.Array, found) {
-			p.checkPath(arg, found)
+			if p.checkPath(arg, found); strings.TrimSpace(arg.Text) == "" {
+				found.Error(arg.At, CodeMCPServer, "remove it, or join it to its option with =", "managed settings cannot name a command with an empty argument")
+			}
 			server.command = append(server.command, arg.Text)
 		}
 	case address != nil && address.Expect(document.String, "url", found):

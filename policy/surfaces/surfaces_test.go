@@ -116,6 +116,8 @@ func TestFindings(t *testing.T) {
 		{files{"plugins/acme/commands/a.md": "---\nallowed-tools: Bash(git:*)\n---\n"}, "warning allowed-tools 2", "approval"},
 		{files{"plugins/acme/agents/a.agent.md": "---\nname: a\n---\n"}, "error front-matter 1", "description"},
 
+		{files{mcpPath: `{"my server": {"command": "a"}}`}, "error mcp-server 1", "letters"},
+		{server(`{"command": "a", "args": [""]}`), "error mcp-server 2", "empty"},
 		{server(`{"args": []}`), "error mcp-server 1", "exactly one"},
 		{server(`{"command": "npx -y server"}`), "error mcp-server 2", "args"},
 		{server(`{"command": "node", "args": "a.js"}`), "error wrong-type 2", "list"},
@@ -236,6 +238,12 @@ func TestPluginsMergeWithTheAdminsLists(t *testing.T) {
 		if _, found := compile(t, settings, plugin); len(found) != 1 || found[0].Code != CodePluginBlocked {
 			t.Errorf("%s: %+v", settings, found)
 		}
+	}
+}
+
+func TestManagedServersOnlyBlocksPlugins(t *testing.T) {
+	if _, found := compile(t, `{"allowManagedMcpServersOnly":true}`, files{mcpPath: `{"s": {"command": "a"}}`}); len(found) != 1 || found[0].Code != CodePluginBlocked {
+		t.Errorf("%+v", found)
 	}
 }
 
