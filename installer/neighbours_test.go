@@ -102,6 +102,17 @@ func TestSettingsStayOursWhenOneRecordIsLost(t *testing.T) {
 	}
 }
 
+func TestTheSpareClaimOutlivesAStateFolderThatIsSetAside(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs chown")
+	}
+	m := newMachine(t)
+	m.install(policy("a"))
+	m.must(os.Chown(m.StateDir, 65534, 0))
+	m.install(policy("a"))
+	equal(t, "the claim", content(filepath.Join(m.StateDir, claimName)), claimText)
+}
+
 func TestManagedPreferencesOutrankUs(t *testing.T) {
 	m := newMachine(t)
 	m.ManagedPreferences = filepath.Join(m.Root, "Managed Preferences")

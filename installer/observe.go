@@ -50,6 +50,9 @@ func readDocuments(layout platform.Layout) (documents, error) {
 	found.hooks, hooks = readFolder(layout, layout.HooksDir, func(name string) bool { return strings.HasSuffix(name, ".json") })
 	found.settings, settings = readFolder(layout, filepath.Dir(layout.SettingsFile), nil, settingsName, claimName, backupName)
 	found.state, found.stateError = readFolder(layout, layout.StateDir, nil, claimName)
+	if slices.ContainsFunc(found.state.flaws, func(f platform.Flaw) bool { return f.Fault == platform.WrongOwner && layout.Owns(f.Path) }) {
+		found.state.entries = nil // that folder will be set aside
+	}
 	found.registry, registry = readKeys(layout.Registry)
 	found.readPreferences(layout.ManagedPreferences)
 	return found, cmp.Or(hooks, settings, registry)
