@@ -57,7 +57,7 @@ func open(r io.Reader, digest hash.Hash) (*Stream, error) {
 
 func (s *Stream) readHeader() error {
 	if start, err := s.r.Peek(len(headerKind)); string(start) != string(headerKind) {
-		if err != nil && err != io.EOF { //nolint:errorlint // as in unreadable
+		if err != nil && err != io.EOF {
 			return err
 		}
 		return problem.New(CodeAltered, "give the file that policyctl evidence export wrote, unpacked and unchanged", "record 1 at byte 0: this is not an evidence archive")

@@ -142,7 +142,7 @@ func (s *Stream) checkSeal() (sealedBy []string, err error) {
 func (s *Stream) checkNothingFollows() error {
 	if _, err := s.r.Peek(1); err == nil {
 		return s.fail(errors.New("it should be the last, and more follows"))
-	} else if err != io.EOF { //nolint:errorlint // as in unreadable
+	} else if err != io.EOF {
 		return err
 	}
 	return nil

@@ -97,7 +97,7 @@ func writeOSCAL(w *bufio.Writer, s *Summary, rows *spool) error {
 	id := func(part string) string { return oscalID(string(summary), part) }
 	plan := object{"uuid": id("plan"), "title": "Assessment plan", "description": "Each device reads its installed policy back and signs what it found. That is compared with the signed releases. " + s.Source.Basis()}
 	result := object{
-		"uuid": id("result"), "title": "Copilot policy " + s.Period.String(), "description": s.Answer(),
+		"uuid": id("result"), "title": fmt.Sprint("Copilot policy ", s.Period), "description": s.Answer(),
 		"start": exactTime(s.From), "end": exactTime(s.To), "props": s.oscalProperties(), "remarks": strings.Join(s.Limits, "\n\n"),
 		"reviewed-controls": object{"control-selections": []object{{"include-controls": s.oscalControls()}}},
 		"observations":      []any{s.oscalFleet(id("fleet")), rowsMark},

@@ -35,10 +35,11 @@ func (s *assessment) conclude() {
 		}
 	}
 	s.lapseInInstants()
+	seenInCompliance := row.Time.InCompliance().Count > 0 || row.State.Good() && row.Heard.After(s.options.From)
 	switch {
 	case len(row.Lapses) > 0 || len(row.Drifts) > 0:
 		row.Outcome = Lapsed
-	case silent || row.Time.InCompliance().Count == 0 && !(row.State.Good() && row.Heard.After(s.options.From)):
+	case silent || !seenInCompliance:
 		row.Outcome = Unknown
 	case s.enrolled.From.After(s.options.From) || !row.Retired.IsZero():
 		row.Outcome = Partial

@@ -78,7 +78,7 @@ func (s *assessment) extend(next Stretch) {
 		timeline[n-1].To = next.To
 		return
 	}
-	s.row.Timeline = append(timeline, next)
+	s.row.Timeline = append(s.row.Timeline, next)
 }
 
 func (a Stretch) same(b Stretch) bool {
