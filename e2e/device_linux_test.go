@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,9 +75,8 @@ func TestEachKindOfDriftIsRepairedWithTheServerDown(t *testing.T) {
 
 	company.Server.Restart()
 	device.Policyd("sync").Expect(0, "Protected")
-	report := company.Ctl("report", "--format", "json").Stdout
 	var attested string
-	for _, drift := range rig.Decode[struct{ Devices []struct{ Drifts []attest.Drift } }](t, report).Devices[0].Drifts {
+	for _, drift := range attestedDrift(t, company) {
 		if !drift.Repaired.IsZero() {
 			attested += drift.Path + " " + drift.Change + "\n"
 		}
@@ -86,6 +86,29 @@ func TestEachKindOfDriftIsRepairedWithTheServerDown(t *testing.T) {
 			t.Errorf("%s %s is not in the report:\n%s", c.path, c.reported, attested)
 		}
 	}
+}
+
+func TestAFightIsReportedAsOne(t *testing.T) {
+	company := rig.New(t)
+	company.Push(rig.Settings("auto")).OK()
+	device := company.Join()
+	device.Start()
+	device.AwaitRelease(1)
+	const rounds = 20
+	for range rounds {
+		rig.WriteFiles(t, filepath.Dir(device.SettingsFile), rig.Settings("theirs"))
+		rig.Eventually(t, "a repair", func() bool { return strings.Contains(rig.ReadFile(t, device.SettingsFile), "auto") })
+	}
+	device.Policyd("sync").OK()
+	drifts := attestedDrift(t, company)
+	if len(drifts) >= rounds || !slices.ContainsFunc(drifts, func(d attest.Drift) bool { return d.Fight }) {
+		t.Errorf("got %+v", drifts)
+	}
+}
+
+func attestedDrift(t *testing.T, company *rig.Company) []attest.Drift {
+	type device struct{ Drifts []attest.Drift }
+	return rig.Decode[struct{ Devices []device }](t, company.Ctl("report", "--format", "json").Stdout).Devices[0].Drifts
 }
 
 func TestAMissingProgramKeepsThePolicyUntilItArrives(t *testing.T) {
