@@ -109,7 +109,7 @@ func (r *Runner) command(hook bundle.SmokeHook) (*exec.Cmd, error) {
 	if _, err := os.Stat(cmd.Dir); err != nil {
 		return nil, fmt.Errorf("its cwd %s does not exist", hook.Dir)
 	}
-	cmd.Env = r.environment()
+	cmd.Env = r.environment(hook)
 	for name, value := range hook.Env {
 		cmd.Env = append(cmd.Env, name+"="+r.paths.Replace(value))
 	}
@@ -119,13 +119,13 @@ func (r *Runner) command(hook bundle.SmokeHook) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-func (r *Runner) environment() []string {
+func (r *Runner) environment(hook bundle.SmokeHook) []string {
 	env := []string{
 		"PATH=" + strings.Join(r.path, string(filepath.ListSeparator)), "HOME=" + r.home(), "TMPDIR=" + r.temp(),
 		"COPILOT_CLI=1", "COPILOT_PROJECT_DIR=" + r.workDir(), "CLAUDE_PROJECT_DIR=" + r.workDir(),
 		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "NO_COLOR=1",
 	}
-	if runtime.GOOS == "windows" {
+	if runtime.GOOS == "windows" || hook.Argv[0] == "pwsh" { // which is written for Windows, wherever it is tested
 		env = append(env, "USERPROFILE="+r.home(), "APPDATA="+r.home(), "LOCALAPPDATA="+r.home(), "TEMP="+r.temp(), "TMP="+r.temp(), "USERNAME=developer")
 	} else {
 		env = append(env, "USER=developer", "LOGNAME=developer", "SHELL=/bin/bash") // a script under "set -u" counts on them

@@ -74,11 +74,16 @@ func (b *bench) place(from *bundle.Bundle) error {
 		if f.Executable {
 			mode = 0o555
 		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, from.Contents[i], mode)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, from.Contents[i], mode), os.Chmod(path, mode)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() { // whatever the umask, as the Copilot CLI may run as nobody
+			err = os.Chmod(path, 0o755)
+		}
+		return err
+	})
 }
 
 // paths names no socket, so that the guard writes to no audit log.

@@ -6,17 +6,15 @@
 package cases
 
 import (
-	"errors"
-	"io"
-	"io/fs"
+	"cmp"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 )
 
 // CodeBadCase is the finding for a test that cannot be run as written.
@@ -36,49 +34,36 @@ type Suite struct {
 	layers map[string]map[string]*file // by group ("" for the base), then by file name
 }
 
-// Load reads tests/ and each group's tests/ in a policy folder.
+// Load reads the tests of the policy folder at dir.
 func Load(dir string, found *finding.List) *Suite {
-	folder := os.DirFS(dir)
-	suite := &Suite{layers: map[string]map[string]*file{"": loadLayer(folder, "tests", found)}}
-	groups, _ := fs.ReadDir(folder, "groups") // the compiler reports what is wrong with it
-	for _, group := range groups {
-		suite.layers[group.Name()] = loadLayer(folder, path.Join("groups", group.Name(), "tests"), found)
+	files, err := folder.Read(dir, found)
+	if err != nil {
+		found.Error(finding.Start("tests"), CodeBadCase, "check the folder's name and permissions", "%v", err)
+	}
+	return Read(cmp.Or(files, new(folder.Folder)), found)
+}
+
+// Read reads tests/ and each group's tests/.
+func Read(files *folder.Folder, found *finding.List) *Suite {
+	suite := &Suite{layers: map[string]map[string]*file{"": readLayer(files.Base, found)}}
+	for group, layer := range files.Groups {
+		suite.layers[group] = readLayer(layer, found)
 	}
 	return suite
 }
 
-func loadLayer(folder fs.FS, dir string, found *finding.List) map[string]*file {
+func readLayer(layer folder.Layer, found *finding.List) map[string]*file {
 	files := map[string]*file{}
-	entries, _ := fs.ReadDir(folder, dir)
-	for _, entry := range entries {
-		extension := strings.ToLower(path.Ext(entry.Name()))
-		if (extension == ".yaml" || extension == ".yml") && !strings.HasPrefix(entry.Name(), ".") {
-			files[entry.Name()] = loadFile(folder, path.Join(dir, entry.Name()), found)
+	for name, f := range layer {
+		switch extension := strings.ToLower(path.Ext(name)); {
+		case !strings.HasPrefix(name, "tests/") || folder.IsReadme(name):
+		case extension == ".yaml" || extension == ".yml":
+			files[name] = parseFile(f.Name, f.Data, found)
+		default:
+			found.Warn(finding.Start(f.Name), CodeBadCase, "end its name in .yaml, or move it", "this file is not read as a test")
 		}
 	}
 	return files
-}
-
-func loadFile(folder fs.FS, name string, found *finding.List) *file {
-	data, err := readStart(folder, name)
-	if err != nil {
-		found.Error(finding.Start(name), CodeBadCase, "make it a file that you can read", "%v", err)
-		return new(file)
-	}
-	return parseFile(name, data, found)
-}
-
-// readStart reads enough of a file to tell that it is over the limit.
-func readStart(folder fs.FS, name string) ([]byte, error) {
-	if info, err := fs.Stat(folder, name); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	f, err := folder.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, document.MaxSize+1))
 }
 
 func parseFile(name string, data []byte, found *finding.List) *file {

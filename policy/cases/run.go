@@ -35,8 +35,10 @@ type subject struct {
 func Run(ctx context.Context, dir string, p *bundle.Policy, bundles map[bundle.Digest]*bundle.Bundle, opts Options) (*Results, error) {
 	var found finding.List
 	suite := Load(dir, &found)
-	if found.HasErrors() {
-		return nil, problem.New(problem.Code(CodeBadCase), found[0].Fix, "%s:%d: %s", found[0].File, found[0].Line, found[0].Message)
+	for _, f := range found {
+		if f.Severity == finding.Error {
+			return nil, problem.New(problem.Code(f.Code), f.Fix, "%s:%d: %s", f.File, f.Line, f.Message)
+		}
 	}
 	subjects, err := subjectsOf(p, bundles)
 	if err != nil {

@@ -42,7 +42,7 @@ func build(t *testing.T, targets map[bundle.OS]bundle.Target, files ...bundle.So
 	return b
 }
 
-func folder(t *testing.T, files map[string]string) string {
+func folderOf(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
@@ -62,7 +62,7 @@ func runOn(t *testing.T, files map[string]string, opts Options, of ...*bundle.Bu
 		bundles[b.Digest] = b
 		p.Groups[[]string{bundle.DefaultGroup, "ops"}[i]] = bundle.Group{Timeline: bundle.Timeline{{Bundle: b.Digest}}}
 	}
-	results, err := Run(t.Context(), folder(t, files), p, bundles, opts)
+	results, err := Run(t.Context(), folderOf(t, files), p, bundles, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -192,7 +192,7 @@ func TestWarnings(t *testing.T) {
 
 func TestSmoke(t *testing.T) {
 	var found finding.List
-	suite := Load(folder(t, map[string]string{
+	suite := Load(folderOf(t, map[string]string{
 		"tests/a.yaml":            "- {command: sudo ls, expect: deny, device: true}\n- {command: id, expect: allow}",
 		"groups/ops/tests/b.yaml": "skip: audit",
 	}), &found)

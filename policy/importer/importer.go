@@ -27,6 +27,8 @@ import (
 // CodeUnsettled is the finding for what an import leaves to the admin.
 const CodeUnsettled finding.Code = "import-unsettled"
 
+const settingsFile = "managed-settings.json"
+
 // Options are what cannot always be told from a file's path.
 type Options struct {
 	Repository string // where the hooks' relative paths start
@@ -87,7 +89,7 @@ func (im *importer) convert(file string, root *document.Node, opts Options) ([]b
 	if hooks == nil && filepath.Base(filepath.Dir(file)) == ".claude" {
 		return nil, problem.New("nothing-to-import", "write what you need of them in managed-settings.json", "%s has no hooks, and Claude Code's other settings are not Copilot's", file)
 	} else if hooks == nil {
-		return []bundle.Source{{Path: "managed-settings.json", Data: encode(im.unwrapped(root), nil)}}, nil
+		return []bundle.Source{{Path: settingsFile, Data: encode(im.unwrapped(root), nil)}}, nil
 	}
 	repository, err := filepath.Abs(cmp.Or(opts.Repository, findRepository(file)))
 	if err != nil {
@@ -137,7 +139,7 @@ func (im *importer) placer(folder string) func(string) string {
 
 func within(name, dir string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
 
-// write writes nothing unless each file is new, or is already just so.
+// write writes nothing unless each file is new, is already just so, or is a settings file with no settings.
 func write(dir string, outputs []bundle.Source) (names []string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
@@ -150,9 +152,14 @@ func write(dir string, outputs []bundle.Source) (names []string, err error) {
 	var fresh []bundle.Source
 	for _, out := range outputs {
 		names = append(names, out.Path)
-		if present, err := folder.ReadFile(out.Path); errors.Is(err, fs.ErrNotExist) {
+		present, err := folder.ReadFile(out.Path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
 			fresh = append(fresh, out)
-		} else if err != nil || !bytes.Equal(present, out.Data) {
+		case err == nil && bytes.Equal(present, out.Data):
+		case err == nil && out.Path == settingsFile && fill(present, out.Data) != nil: // the only output
+			return names, folder.WriteFile(out.Path, fill(present, out.Data), 0o644)
+		default:
 			return nil, problem.New("exists", "import hooks under another --name; import settings into an empty folder, and merge the two by hand",
 				"%s is already there, and differs; nothing was written", filepath.Join(dir, out.Path))
 		}
