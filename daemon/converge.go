@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
@@ -31,48 +32,52 @@ func (a *Agent) converge(ctx context.Context, s *state) outcome {
 		Facts: platform.Facts(ctx), Group: s.enrolment.Group, Release: p.Floor, ReportOnly: a.config.ReportOnly, Stale: p.stale(),
 	}}
 	choice, _, chooseErr := s.choose()
-	a.upcoming.pull, a.upcoming.at = false, time.Time{}
-	if choice != nil {
-		a.upcoming.at = choice.Until
-	}
+	choices := s.withFallbacks(choice)
+	a.upcoming.pull, a.upcoming.at = false, s.nextChange(choices)
 
 	var err error
 	if a.config.ReportOnly {
 		err = a.watchOnly(s, choice, &found)
-	} else if !a.update(ctx, s, choice, &found) {
+	} else if !a.update(ctx, s, choices, &found) {
 		err = a.repair(s, &found)
 	}
 	found.status.Failure = cmp.Or(p.Unstored, p.Failure, failureOf(chooseErr, applied{}), failureOf(err, p.Applied))
 	return found
 }
 
-// update reports whether it put a new bundle in force.
-func (a *Agent) update(ctx context.Context, s *state, choice *bundle.Choice, found *outcome) bool {
+// update moves to the first choice that works, and reports whether that put a new bundle in force.
+func (a *Agent) update(ctx context.Context, s *state, choices []*bundle.Choice, found *outcome) bool {
 	p := &s.progress
-	if choice == nil || choice.Bundle == p.Applied.Bundle {
-		if p.Failure = nil; choice != nil {
-			p.Applied.Policy = choice.Policy
-		}
-		return false
-	}
-	wanted := applied{choice.Bundle, choice.Policy}
-	if p.Failure != nil && p.Failure.Bundle == wanted.Bundle && time.Now().Before(a.retryAt) {
+	if p.Failure != nil && len(choices) > 0 && p.Failure.Bundle == choices[0].Bundle && wallClock().Before(a.retryAt) {
 		return false
 	}
 	p.Failure = nil
+	for _, choice := range choices {
+		inForce := choice.Bundle == p.Applied.Bundle
+		if inForce || a.install(ctx, s, choice, found) {
+			p.Applied, p.Timeline = applied{Bundle: choice.Bundle, Policy: choice.Policy}, append(bundle.Timeline{choice.Span}, choice.Later...)
+			return !inForce
+		}
+	}
+	return false
+}
+
+// install reports whether it put a bundle in force. It keeps the first failure of a pass.
+func (a *Agent) install(ctx context.Context, s *state, choice *bundle.Choice, found *outcome) bool {
+	p, wanted := &s.progress, applied{Bundle: choice.Bundle, Policy: choice.Policy}
 	b := a.open(s, wanted.Bundle)
-	if b == nil {
+	if b == nil || ctx.Err() != nil {
 		return false
 	}
 	result, err := a.activate(ctx, b, slices.Contains(p.Proven, b.Digest))
 	if err != nil {
 		a.log.Error("cannot install the release; the policy before it stays", "release", wanted.Policy, "error", err)
-		p.Failure, a.retryAt = failureOf(err, wanted), time.Now().Add(a.config.RescanInterval/2)
+		p.Failure = cmp.Or(p.Failure, failureOf(err, wanted))
+		a.retryAt = earlier(wallClock().Add(a.config.RescanInterval/2), a.upcoming.at)
 		found.status.Findings = result.Findings
 		return false
 	}
 	a.log.Info("installed", "release", wanted.Policy, "bundle", b.Digest.Short())
-	p.Applied = wanted
 	p.Proven = append(slices.DeleteFunc(p.Proven, func(d bundle.Digest) bool { return d == b.Digest }), b.Digest)
 	p.Proven = p.Proven[max(0, len(p.Proven)-maxProven):]
 	a.noteDrift(p, result.Drift)
@@ -150,7 +155,7 @@ func failureOf(err error, of applied) *attest.Failure {
 		return nil
 	}
 	summary := *problem.Summarize(err)
-	summary.Cause = summary.Cause[:min(len(summary.Cause), maxCauseLength)]
+	summary.Cause = strings.ToValidUTF8(summary.Cause[:min(len(summary.Cause), maxCauseLength)], "")
 	return &attest.Failure{Summary: summary, Policy: of.Policy, Bundle: of.Bundle}
 }
 

@@ -158,6 +158,9 @@ func (d disk) collectBundles(s *state) {
 		return
 	}
 	keep := append(s.manifest.Bundles(), s.progress.Applied.Bundle)
+	for _, span := range s.progress.Timeline {
+		keep = append(keep, span.Bundle)
+	}
 	for _, digest := range d.heldBundles() {
 		if !slices.Contains(keep, digest) {
 			_ = os.Remove(d.bundlePath(digest)) // the next pass tries again

@@ -70,7 +70,7 @@ func (a *Agent) applicant(ctx context.Context, token wire.JoinToken) (e enrolmen
 			return err
 		}
 		// A new device has its own chain. It keeps the installed policy, and in the same fleet the version floor.
-		fresh := progress{Applied: s.progress.Applied, Proven: s.progress.Proven, Clock: s.progress.Clock}
+		fresh := progress{Applied: s.progress.Applied, Timeline: s.progress.Timeline, Proven: s.progress.Proven, Clock: s.progress.Clock}
 		if s.release.Fleet == token.Fleet {
 			fresh.Floor = s.progress.Floor
 		}

@@ -64,6 +64,8 @@ type progress struct {
 	Applied applied         `json:"applied"`
 	Failure *attest.Failure `json:"failure"` // of the bundle that should replace it
 	Proven  []bundle.Digest `json:"proven"`  // bundles that have run here, newest last
+	// Timeline is what the installed policy gives the device, so that its exceptions end even if no later release installs.
+	Timeline bundle.Timeline `json:"timeline"`
 
 	Chain     chain           `json:"chain"`
 	Outbox    []queued        `json:"outbox"`

@@ -82,7 +82,7 @@ func writeFailures(w io.Writer, failures []rollout.Failure) {
 			fmt.Fprintf(w, "\nand %d more; see --json\n", len(failures)-i)
 			return
 		}
-		heading := fmt.Sprintf("Failed on %s with %s, such as %s:", cli.Count(failure.Devices, "device"), failure.Kind, strings.Join(failure.Examples, ", "))
+		heading := fmt.Sprintf("Failed on %s (%s), such as %s:", cli.Count(failure.Devices, "device"), failure.Kind, strings.Join(failure.Examples, ", "))
 		fmt.Fprintf(w, "\n%s\n  %s\n", cli.Text(heading), cli.Text(failure.Cause))
 		if failure.Remedy != "" {
 			fmt.Fprintf(w, "  hint: %s\n", cli.Text(failure.Remedy))

@@ -109,14 +109,14 @@ func (s State) overBudget(plan *bundle.Rollout, census Census, final bool) strin
 	for kind, t := range census.Kinds {
 		excused := min(s.Excused[kind.String()], t.Failed)
 		if allExcused += excused; exceeds(*t, excused, max(stage.FailureBudget, kindBudget)) {
-			reasons = append(reasons, fmt.Sprintf("it failed on %d of the %d devices with %s that tried it", t.Failed, t.Reported(), kind))
+			reasons = append(reasons, fmt.Sprintf("%d of %d installs failed on %s", t.Failed, t.Reported(), kind))
 		}
 	}
 	if len(reasons) > 0 {
 		return slices.Min(reasons)
 	}
 	if all := census.open(); exceeds(all, allExcused, stage.FailureBudget) {
-		return fmt.Sprintf("it failed on %d of the %d devices that tried it, and the budget is %g%%", all.Failed, all.Reported(), stage.FailureBudget)
+		return fmt.Sprintf("%d of %d installs failed, and the budget is %g%%", all.Failed, all.Reported(), stage.FailureBudget)
 	}
 	return ""
 }

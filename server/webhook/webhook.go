@@ -66,8 +66,8 @@ func private(address *url.URL) bool {
 	return address.Scheme == "https" && address.Host != "" || address.Scheme == "http" && (ip.IsLoopback() || address.Hostname() == "localhost")
 }
 
-// Signature returns the webhook-signature header of one attempt.
-func (t *Target) Signature(id string, sent time.Time, body []byte) string {
+// signature returns the webhook-signature header of one attempt.
+func (t *Target) signature(id string, sent time.Time, body []byte) string {
 	mac := hmac.New(sha256.New, t.key)
 	fmt.Fprintf(mac, "%s.%d.%s", id, sent.Unix(), body)
 	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
@@ -83,7 +83,7 @@ func (t *Target) Send(ctx context.Context, id string, body []byte) error {
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Webhook-Id", id)
 	request.Header.Set("Webhook-Timestamp", strconv.FormatInt(now.Unix(), 10))
-	request.Header.Set("Webhook-Signature", t.Signature(id, now, body))
+	request.Header.Set("Webhook-Signature", t.signature(id, now, body))
 	client := http.Client{Timeout: Timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	reply, err := client.Do(request)
 	if err != nil {

@@ -1,0 +1,224 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bench/fleetsim"
+	"example.com/policyd/bundle"
+	"example.com/policyd/internal/rig"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/rollout"
+	"example.com/policyd/sync/wire"
+)
+
+// simulation is a company whose devices are simulated. The model "bad" fails on Linux.
+type simulation struct {
+	*rig.Company
+	t       *testing.T
+	fleet   *fleetsim.Fleet
+	devices []*fleetsim.Device
+
+	mu    sync.Mutex
+	tried map[string]map[string]int // how often each device has tried each model
+}
+
+func simulate(t *testing.T, serverArgs ...string) *simulation {
+	s := &simulation{Company: rig.New(t, serverArgs...), t: t, tried: map[string]map[string]int{}}
+	s.fleet = &fleetsim.Fleet{Via: &http.Transport{MaxIdleConnsPerHost: 2000}, Fail: s.install}
+	s.Push(staged("first", "groups: {pilot: {}}")).OK()
+	return s
+}
+
+func (s *simulation) install(facts attest.Facts, index *bundle.Index) error {
+	model := rig.Decode[struct{ Model string }](s.t, cmp.Or(index.Targets[facts.OS].Settings, "{}")).Model
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tried[model] == nil {
+		s.tried[model] = map[string]int{}
+	}
+	if s.tried[model][facts.Name]++; model == "bad" && facts.OS == bundle.Linux {
+		return problem.New("smoke-test", "fix the hook", "scan.sh: jq: not found")
+	}
+	return nil
+}
+
+// tries returns how many devices have tried a model, and the most times that one has.
+func (s *simulation) tries(model string) (devices, most int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, n := range s.tried[model] {
+		most = max(most, n)
+	}
+	return len(s.tried[model]), most
+}
+
+// start runs n more devices until the test ends, and waits for their first reports.
+func (s *simulation) start(n int, group string, facts func(int) attest.Facts) {
+	token, err := wire.ParseJoinToken(rig.ReadFile(s.t, s.JoinToken("--group", group)))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	devices, err := s.fleet.Join(s.t.Context(), token, n, facts)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(s.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { fleetsim.Run(ctx, devices) })
+	s.t.Cleanup(func() { stop(); running.Wait() })
+	s.devices = append(s.devices, devices...)
+	s.awaitCompliance()
+}
+
+func (s *simulation) awaitCompliance() {
+	s.t.Helper()
+	rig.Eventually(s.t, "every device to be compliant", func() bool { return s.Status().States[attest.Compliant] == len(s.devices) })
+}
+
+// await waits until n devices run a policy version, and none has a failure.
+func (s *simulation) await(n int, policy int64) {
+	s.t.Helper()
+	rig.Eventually(s.t, fmt.Sprintf("%d devices to run release %d", n, policy), func() bool {
+		running := 0
+		for _, d := range s.devices {
+			if status := d.Status(); status.Failure != nil {
+				return false
+			} else if status.Policy == policy {
+				running++
+			}
+		}
+		return running == n
+	})
+}
+
+func (s *simulation) rollout() *rollout.Status {
+	s.t.Helper()
+	return rig.Decode[*rollout.Status](s.t, s.Ctl("rollout", "status", "--json").Stdout)
+}
+
+func pilotMac(i int) attest.Facts {
+	return attest.Facts{Name: fmt.Sprint("pilot-", i), OS: bundle.MacOS, Arch: "arm64"}
+}
+
+func staged(model, policyYAML string) map[string]string {
+	files := rig.Settings(model)
+	files["policy.yaml"] = policyYAML
+	return files
+}
+
+// stages are the pilot group, 30% and everyone.
+func stages(soak string) string {
+	return strings.ReplaceAll(`
+groups: {pilot: {}}
+rollout:
+  stages:
+    - {groups: [pilot], soak: SOAK}
+    - {percent: 30, soak: SOAK, failureBudget: 20}
+    - {percent: 100, soak: SOAK}
+`, "SOAK", soak)
+}
+
+func TestABadReleaseHaltsAndAGoodOneCompletes(t *testing.T) {
+	s := simulate(t)
+	s.start(20, "pilot", pilotMac)
+	s.start(980, bundle.DefaultGroup, fleetsim.Laptop)
+
+	// Linux is a tenth of the fleet, well within the second stage's budget.
+	s.Push(staged("bad", stages("1s")), "--wait").Expect(1, "halted in stage 2 of 3", "linux/amd64", "scan.sh: jq: not found")
+	s.await(1000, 1)
+	s.awaitCompliance()
+	inTwoStages := 20
+	for _, d := range s.devices[20:] {
+		if d.ID.Percentile() < 30 {
+			inTwoStages++
+		}
+	}
+	if tried, _ := s.tries("bad"); tried > inTwoStages {
+		t.Errorf("%d devices tried it, and the first two stages have %d", tried, inTwoStages)
+	}
+	s.Server.Restart()
+	s.Ctl("rollout", "status").Expect(1, "halted in stage 2 of 3", "scan.sh: jq: not found")
+	s.Push(nil).Expect(1, "No change", "halted")
+
+	s.Push(staged("good", stages("1s")), "--wait").Expect(0, "ends the rollout of release 2", "Release 3 is rolled out")
+	s.await(1000, 3)
+	s.awaitCompliance()
+
+	s.Push(staged("later", stages("1h"))).OK()
+	s.await(20, 4)
+	if _, most := s.tries("first"); s.rollout().Current != 3 || most > 2 {
+		t.Errorf("the completed rollout did not become current: %+v", s.rollout())
+	}
+	s.Ctl("rollback", "--yes", "--wait").Expect(0, "policy of release 3", "1000 compliant")
+	s.Ctl("rollback", "--yes", "--wait").Expect(0, "policy of release 1", "1000 compliant")
+	s.Ctl("rollback", "--yes").Expect(2, "no policy came before")
+}
+
+func TestSteeringARollout(t *testing.T) {
+	s := simulate(t)
+	s.start(4, "pilot", pilotMac)
+	s.start(40, bundle.DefaultGroup, fleetsim.Laptop)
+	s.Ctl("rollout", "status").Expect(0, "No rollout")
+	s.Ctl("rollout", "pause").Expect(2, "not under way")
+
+	s.Push(staged("second", stages("1h"))).Expect(0, "in stages")
+	s.await(4, 2)
+	s.Ctl("rollout", "status", "--wait", "--timeout", "1s").Expect(1, "gave up waiting")
+	s.Ctl("rollout", "pause").Expect(0, "paused by admin")
+	s.Ctl("rollout", "resume").Expect(0, "stage 1 of 3")
+	s.Ctl("rollout", "halt").Expect(0, "admin halted it")
+	s.await(44, 1)
+	s.Ctl("rollout", "promote", "--yes").Expect(2, "resume first")
+	s.Ctl("rollout", "resume").OK()
+	s.await(4, 2)
+
+	s.Ctl("rollout", "promote", "--yes").Expect(0, "to stage 2")
+	rig.Eventually(t, "the second stage", func() bool { return s.rollout().Stage == 1 })
+	s.await(4+s.rollout().Stages[1].Total(), 2)
+	s.Ctl("rollout", "abort", "--yes", "--wait").Expect(0, "44 compliant")
+	s.await(44, 4)
+	s.Ctl("rollout", "resume").Expect(2, "not under way")
+
+	s.Push(staged("third", "groups: {pilot: {}}")).Expect(0, "canary", "12%", "early", "everyone")
+	s.Push(nil, "--now", "--wait").Expect(0, "44 compliant")
+	s.await(44, 5)
+	s.Ctl("rollback", "2", "--yes", "--wait").Expect(0, "policy of release 2")
+	s.Ctl("rollback", "2", "--yes").Expect(0, "No change")
+	s.Ctl("rollback", "99", "--yes").Expect(2, "no release 99")
+	s.Ctl("rollback", "last", "--yes").Expect(2, "not the number of a release")
+}
+
+func TestALockoutNeedsAcknowledgingAndPromoting(t *testing.T) {
+	s := simulate(t)
+	s.start(4, "pilot", pilotMac)
+	s.start(20, bundle.DefaultGroup, fleetsim.Laptop)
+	files := map[string]string{"managed-settings.json": `{"model": "locked", "forceLoginOrgs": ["acme"]}`, "policy.yaml": stages("0s")}
+	s.Push(files).Expect(1, "forceLoginOrgs", "--acknowledge-lockout")
+	s.Push(files, "--now").Expect(1, "forceLoginOrgs")
+	s.Push(files, "--acknowledge-lockout", "--wait").Expect(0, "stage 1 of 3", "waiting for policyctl rollout promote")
+	s.await(4, 2)
+	s.Ctl("rollout", "promote", "--yes", "--wait").Expect(0, "stage 2 of 3", "waiting for policyctl rollout promote")
+	s.Ctl("rollout", "promote", "--yes", "--wait").Expect(0, "Release 2 is rolled out")
+	s.await(24, 2)
+}
+
+func TestAGroupWithDevicesCannotBeRemoved(t *testing.T) {
+	s := simulate(t)
+	s.start(2, "pilot", pilotMac)
+	s.Push(staged("second", "")).Expect(1, `no group "pilot"`, "still has devices (2")
+	assign := func(ids ...bundle.DeviceID) string {
+		return "groups: {others: {devices: " + strings.ReplaceAll(fmt.Sprintf("%q", ids), " ", ", ") + "}}"
+	}
+	s.Push(staged("second", assign(s.devices[0].ID))).Expect(1, "still has devices (1", string(s.devices[1].ID))
+	s.Push(staged("second", assign(s.devices[0].ID, s.devices[1].ID)), "--wait").Expect(0, "2 compliant")
+
+	s.start(1, "others", fleetsim.Laptop)
+	s.Ctl("rollback", "--yes", "--wait").Expect(0, `had no group "others"`, "3 compliant")
+}
