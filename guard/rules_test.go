@@ -8,6 +8,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
+	"example.com/policyd/platform"
 )
 
 const adminRules = `
@@ -129,5 +130,18 @@ func TestTheDocsExamplesCompile(t *testing.T) {
 	}
 	if len(examples) == 0 {
 		t.Error("no examples")
+	}
+}
+
+func TestPolicyFilesCoverThisSystemsLayout(t *testing.T) {
+	layout, err := platform.NewLayout("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	g := compile(t, "mode: deny")
+	for _, path := range []string{layout.StateDir, layout.ConfigFile, layout.LogDir, layout.StoreDir, layout.HooksDir, layout.SettingsFile} {
+		if got := g.judge(t, toolPayload("create", fmt.Sprintf(`{"path":%q}`, path))); !got.deniedBy("policy-files") {
+			t.Errorf("%s: %+v", path, got)
+		}
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -44,9 +44,16 @@ type Options struct {
 	Initial attest.Activity // the totals so far
 }
 
+// connection is a Unix socket or a named pipe.
+type connection interface {
+	io.ReadCloser
+	syscall.Conn
+	SetReadDeadline(time.Time) error
+}
+
 // Collector serves the guard's socket. Its methods are safe for concurrent use.
 type Collector struct {
-	listener net.Listener
+	listener *listener
 	changed  chan struct{} // there is news for sighted
 	sighted  chan struct{}
 
@@ -83,7 +90,7 @@ func (c *Collector) Run(ctx context.Context) error {
 	group.SetLimit(maxConnections)
 	group.Go(func() error { c.announce(ctx); return nil })
 	for pace := rate.NewLimiter(connectionsPerSecond, maxConnections); pace.Wait(ctx) == nil; {
-		conn, err := c.listener.Accept()
+		conn, err := c.listener.accept()
 		if err == nil {
 			group.Go(func() error { c.serve(ctx, conn); return nil })
 		} else if ctx.Err() == nil {
@@ -93,7 +100,7 @@ func (c *Collector) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (c *Collector) serve(ctx context.Context, conn net.Conn) {
+func (c *Collector) serve(ctx context.Context, conn connection) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	e, err := receive(conn)
@@ -116,7 +123,17 @@ func (c *Collector) serve(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func receive(conn net.Conn) (e event.Event, err error) {
+// peer returns the user that the OS recorded when the other end connected.
+func peer(conn connection) (uid string, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return "", err
+	}
+	controlErr := raw.Control(func(fd uintptr) { uid, err = peerUID(fd) })
+	return uid, errors.Join(controlErr, err)
+}
+
+func receive(conn connection) (e event.Event, err error) {
 	_ = conn.SetReadDeadline(time.Now().Add(readTimeout)) // fails only on a closed connection, as the read will
 	if err := json.NewDecoder(io.LimitReader(conn, event.MaxSize)).Decode(&e); err != nil {
 		return e, err

@@ -109,6 +109,18 @@ func TestAnEventBecomesALineAndACount(t *testing.T) {
 	}
 }
 
+func TestEventsWaitForTheCollector(t *testing.T) {
+	f := open(t, attest.Activity{})
+	for range 10 {
+		f.send(event.Event{Kind: event.Prompt})
+	}
+	f.start()
+	for range 100 {
+		f.send(event.Event{Kind: event.Prompt})
+	}
+	f.lines(110)
+}
+
 func TestALongEventIsShortenedNotLost(t *testing.T) {
 	f := open(t, attest.Activity{}).start()
 	long := strings.Repeat("é\x01", 100_000)

@@ -47,7 +47,7 @@ func TestListenReplacesOnlyADeadSocket(t *testing.T) {
 	if _, err := Listen(f.Options); err == nil {
 		t.Fatal("took over a live socket")
 	}
-	f.listener.(*net.UnixListener).SetUnlinkOnClose(false) // as after a crash
+	f.listener.SetUnlinkOnClose(false) // as after a crash
 	_ = f.listener.Close()
 	again, err := Listen(f.Options)
 	if err != nil {

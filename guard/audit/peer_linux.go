@@ -1,11 +1,15 @@
 package audit
 
-import "golang.org/x/sys/unix"
+import (
+	"strconv"
 
-func peerUID(fd int) (uint32, error) {
-	credentials, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	"golang.org/x/sys/unix"
+)
+
+func peerUID(fd uintptr) (string, error) {
+	credentials, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
-		return 0, err
+		return "", err
 	}
-	return credentials.Uid, nil
+	return strconv.FormatUint(uint64(credentials.Uid), 10), nil
 }

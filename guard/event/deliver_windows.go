@@ -13,7 +13,7 @@ const (
 	identifyOnly = 0x00100000 | 0x00010000 // SECURITY_SQOS_PRESENT | SECURITY_IDENTIFICATION
 	errPipeBusy  = syscall.Errno(231)
 
-	// patience covers the moment between two of the collector's pipe instances, as pipes have no backlog.
+	// patience bounds the wait when all of the collector's pipe instances are busy.
 	patience = 20 * time.Millisecond
 )
 

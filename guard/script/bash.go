@@ -138,7 +138,7 @@ func (r *reader) chain(node *syntax.BinaryCmd, stdin string) string {
 
 func (r *reader) loop(node *syntax.ForClause, stdin string) string {
 	over, ok := node.Loop.(*syntax.WordIter)
-	if !ok {
+	if !ok || over.Name == nil { // zsh can loop over several names
 		r.prepare(node.Loop, stdin)
 		return r.statements(stdin, node.Do)
 	}

@@ -33,6 +33,7 @@ func parameters(args []string) (o options) {
 			"simplematch casesensitive quiet list allmatches notmatch asbytestream noclobber skipcertificatecheck container"
 		valued = "path literalpath filepath filter destination destinationpath outfile infile uri value verb argumentlist pattern include command childpath name"
 	)
+	all := strings.Fields(switches + " " + valued)
 	for ; len(args) > 0; args = args[1:] {
 		name, value, attached := strings.Cut(args[0], ":")
 		name, isName := strings.CutPrefix(strings.ToLower(name), "-")
@@ -48,7 +49,6 @@ func parameters(args []string) (o options) {
 		case name == "args":
 			name = "argumentlist"
 		}
-		all := strings.Fields(switches + " " + valued)
 		if i := slices.IndexFunc(all, func(full string) bool { return strings.HasPrefix(full, name) }); i >= 0 && !among(name, valued) {
 			name = all[i]
 		}
@@ -93,12 +93,14 @@ func (c *command) fileCmdlet(o options) bool {
 	}
 	switch c.Program {
 	case "remove-item":
-		for _, name := range paths {
-			if filter := first(o.values("filter include")); filter != "" {
-				name += "/" + filter
+		if filter := first(o.values("filter include")); filter != "" {
+			for i := range paths {
+				if c.spend(len(filter)) {
+					paths[i] += "/" + filter
+				}
 			}
-			c.remove(o.has("recurse"), name)
 		}
+		c.remove(o.has("recurse"), paths...)
 	case "get-content", "import-csv", "import-clixml", "format-hex":
 		c.stdout = c.read(paths...)
 	case "select-string":

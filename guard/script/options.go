@@ -4,9 +4,12 @@ import "strings"
 
 // among reports whether word is in a space-separated list. Such lists cost nothing at start-up.
 func among(word, list string) bool {
+	if word == "" || !strings.Contains(list, word) {
+		return false
+	}
 	for item := range strings.SplitSeq(list, " ") {
 		if item == word {
-			return word != ""
+			return true
 		}
 	}
 	return false
