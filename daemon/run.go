@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -36,6 +37,8 @@ type service struct {
 	*Agent
 	attested signal // the outbox may have something new
 	repull   signal // stop waiting on the server, and ask again now
+	// leftToken is set once the join token has been used, to what could not be removed.
+	leftToken atomic.Pointer[string]
 }
 
 // signal wakes one loop. Signals that arrive while it is busy count as one.
@@ -48,7 +51,9 @@ func (s signal) raise() {
 	}
 }
 
-func newService(agent *Agent) *service { return &service{agent, make(signal, 1), make(signal, 1)} }
+func newService(agent *Agent) *service {
+	return &service{Agent: agent, attested: make(signal, 1), repull: make(signal, 1)}
+}
 
 // run returns when ctx ends, or the configuration changes.
 func (s *service) run(ctx context.Context) {
@@ -146,8 +151,17 @@ func (s *service) watchLoop(ctx context.Context, changes, sighted <-chan struct{
 // wallClock is the time without its monotonic reading, so that differences include sleep.
 func wallClock() time.Time { return time.Now().Round(0) }
 
+// tokenUsed notes that the join token has done its work.
+func (s *service) tokenUsed() {
+	settings, _ := config.Load(s.disk.Layout)
+	s.leftToken.Store(&settings.JoinToken)
+}
+
 func (s *service) reconfigured() bool {
 	settings, err := config.Load(s.disk.Layout)
+	if left := s.leftToken.Load(); left != nil && settings.JoinToken != "" && settings.JoinToken != *left {
+		return true // device management has delivered a token again, perhaps the same one
+	}
 	if settings.JoinToken == "" { // a used token is removed, which changes nothing
 		settings.JoinToken = s.config.JoinToken
 	}
