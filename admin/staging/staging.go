@@ -49,6 +49,9 @@ func Finish(draft *bundle.Manifest) { draft.Current, draft.Rollout = draft.Rollo
 // Replace gives everyone a new policy at once.
 func Replace(draft *bundle.Manifest, next bundle.Policy) {
 	next.Version, next.Replaces = draft.Version, draft.Current.Version
+	if Same(&draft.Current, &next, draft.Created) {
+		next.Replaces = draft.Current.Replaces
+	}
 	draft.Current, draft.Rollout = next, nil
 }
 

@@ -94,3 +94,14 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		t.Error("only a change of exceptions needs no stages")
 	}
 }
+
+func TestARollbackSkipsARepublishedPolicy(t *testing.T) {
+	draft := new(bundle.Manifest)
+	for _, digest := range []bundle.Digest{"first", "second", "second"} {
+		draft.Version++
+		Replace(draft, policyWith(bundle.Span{Bundle: digest}))
+	}
+	if draft.Current.Replaces != 1 {
+		t.Errorf("a rollback leads to release %d", draft.Current.Replaces)
+	}
+}

@@ -186,3 +186,15 @@ func TestManualWaitsForASignature(t *testing.T) {
 	w.pass(3 * day)
 	w.expect(t, rollout.Running, 1, 100)
 }
+
+func TestAFailedStageNeverAsksForPromotion(t *testing.T) {
+	w := company()
+	breakOnNew(w.machines...)
+	w.begin(everyone("new"), true)
+	for _, m := range w.machines {
+		w.sync(m, w.reaches(m))
+	}
+	if status := rollout.Describe(w.manifest, w.state, w.census(), w.now); status.Wait != rollout.Nothing {
+		t.Error(status.Summary())
+	}
+}

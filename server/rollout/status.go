@@ -41,7 +41,7 @@ func Describe(m *bundle.Manifest, s State, census Census, now time.Time) *Status
 	for i, stage := range plan.Stages {
 		status.Stages = append(status.Stages, StageStatus{stage, census.Stages[i]})
 	}
-	if s.Moving() {
+	if s.Moving() && s.Step(plan, census, now).Phase != Halted { // a stage that is about to halt waits for nothing
 		status.Gate = s.Gate(plan, census, now)
 	}
 	if s.Halt != nil {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/policyd/problem"
 )
@@ -59,5 +60,17 @@ func TestFailedDeliveries(t *testing.T) {
 	receiver.Close()
 	if err := target.Send(t.Context(), "id", nil); err == nil || strings.Contains(err.Error(), secret) {
 		t.Errorf("a receiver that is down: %v", err)
+	}
+}
+
+// The values are the public test vector of Standard Webhooks.
+func TestSignature(t *testing.T) {
+	target, err := Open("https://receiver.example/", secretFile(t, "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := target.signature("msg_p5jXN8AQM9LWM0D4loKWxJek", time.Unix(1614265330, 0), []byte(`{"test": 2432232314}`))
+	if got != "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=" {
+		t.Error(got)
 	}
 }
