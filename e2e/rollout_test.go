@@ -209,6 +209,42 @@ func TestALockoutNeedsAcknowledgingAndPromoting(t *testing.T) {
 	s.await(24, 2)
 }
 
+func TestWaitingOutlastsARestart(t *testing.T) {
+	s := simulate(t)
+	s.start(4, "pilot", pilotMac)
+	s.Push(staged("second", stages("1h"))).OK()
+	waiting := rig.Start(t, rig.Command(t, s.Env, "policyctl", "rollout", "status", "--wait"))
+	says := func(text string) {
+		rig.Eventually(t, text, func() bool { return strings.Contains(waiting.Log(), text) })
+	}
+	says("soaking")
+	rig.Eventually(t, "the soak to be stored", func() bool { return strings.Contains(s.Server.Log(), "soaking") })
+	soaking := s.rollout().Until
+	s.Server.Kill()
+	says("Still trying")
+	s.Server.Restart()
+	if until := s.rollout().Until; !until.Equal(soaking) {
+		t.Errorf("the soak ended at %s, and now ends at %s", soaking, until)
+	}
+	s.Ctl("rollout", "abort", "--yes").OK()
+	rig.Eventually(t, "the wait to end", func() bool { return !waiting.Running() })
+	if code := waiting.Cmd.ProcessState.ExitCode(); code != 1 {
+		t.Errorf("exit code %d", code)
+	}
+}
+
+func TestADeviceCannotChooseALaxerGroup(t *testing.T) {
+	s := simulate(t)
+	token, err := wire.ParseJoinToken(rig.ReadFile(t, s.JoinToken("--group", "pilot")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	token.Group = bundle.DefaultGroup
+	if _, err := s.fleet.Join(t.Context(), token, 1, pilotMac); err == nil || s.Status().Groups["pilot"] != 1 {
+		t.Errorf("%v; the fleet is %+v", err, s.Status().Groups)
+	}
+}
+
 func TestAGroupWithDevicesCannotBeRemoved(t *testing.T) {
 	s := simulate(t)
 	s.start(2, "pilot", pilotMac)

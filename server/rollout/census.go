@@ -65,7 +65,7 @@ func (t *Tally) add(other Tally) {
 
 // Failure is the devices of one kind that failed in one way.
 type Failure struct {
-	Kind
+	Kind            Kind     `json:"kind"`
 	problem.Summary          // as one of them put it
 	Devices         int      `json:"devices"`
 	Examples        []string `json:"examples"` // names
@@ -131,8 +131,8 @@ func (c Census) open() (all Tally) {
 }
 
 type failureKey struct {
-	Kind
-	problem.Code
+	kind Kind
+	code problem.Code
 }
 
 type failures map[failureKey]*Failure

@@ -46,9 +46,9 @@ func breakOnNew(machines ...*machine) {
 	}
 }
 
-func sleep(machines []*machine, asleep bool) {
+func sleep(machines []*machine) {
 	for _, m := range machines {
-		m.asleep = asleep
+		m.asleep = true
 	}
 }
 
@@ -100,7 +100,7 @@ func TestAQuickFailureIsNotTheWholeStage(t *testing.T) {
 func TestUnchangedDevicesProveNothing(t *testing.T) {
 	w := company()
 	pilots := w.add(10, bundle.MacOS, "pilot")
-	sleep(pilots, true)
+	sleep(pilots)
 	w.begin(policyOf(map[string]bundle.Digest{bundle.DefaultGroup: "old", "pilot": "new"}), false)
 	w.pass(2 * day)
 	w.expect(t, rollout.Running, 0, 0)
@@ -109,12 +109,12 @@ func TestUnchangedDevicesProveNothing(t *testing.T) {
 func TestSilenceIsNotSuccess(t *testing.T) {
 	w := company()
 	w.begin(everyone("new"), false)
-	sleep(w.machines[4:20], true) // as if the release had cut them off
+	sleep(w.machines[4:20]) // as if the release had cut them off
 	w.pass(3 * day)
 	w.expect(t, rollout.Running, 0, 4)
 
 	w = company()
-	sleep(w.machines, true)
+	sleep(w.machines)
 	w.begin(everyone("new"), false)
 	w.pass(60 * day)
 	w.expect(t, rollout.Running, 0, 0)
@@ -123,7 +123,7 @@ func TestSilenceIsNotSuccess(t *testing.T) {
 func TestSleepersDoNotStall(t *testing.T) {
 	for awake, within := range map[int]time.Duration{3: 4 * time.Hour, 1: 2 * day, 0: 9 * day} {
 		w := company()
-		sleep(w.machines[awake:20], true)
+		sleep(w.machines[awake:20])
 		w.pass(8 * time.Hour)
 		w.begin(everyone("new"), false)
 		w.pass(within)
@@ -141,7 +141,7 @@ func TestResumeAfterAHalt(t *testing.T) {
 		{"still broken", rollout.Resume, func([]*machine) {}, rollout.Halted},
 		{"excused", rollout.Excuse, func([]*machine) {}, rollout.Complete},
 		{"mended", rollout.Resume, func(broken []*machine) { broken[0].breaks, broken[1].breaks = nil, nil }, rollout.Complete},
-		{"asleep since they failed", rollout.Resume, func(broken []*machine) { sleep(broken, true) }, rollout.Complete},
+		{"asleep since they failed", rollout.Resume, func(broken []*machine) { sleep(broken) }, rollout.Complete},
 	} {
 		w := company()
 		breakOnNew(w.machines[:2]...)
