@@ -51,10 +51,10 @@ func (p *pass) chooseGuard() error {
 	if err == nil && stamp != last.Source {
 		content, err = os.ReadFile(p.guardSource())
 	}
-	switch {
-	case err != nil && last.SHA256 == "":
+	if err != nil && last.SHA256 == "" {
 		return problem.New(CodeGuard, remedyForGuard, "the policy needs policy-guard: %w", err)
-	case err != nil || content == nil:
+	}
+	if len(content) == 0 && last.SHA256 != "" {
 		p.useGuard(last)
 		return nil
 	}

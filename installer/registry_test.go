@@ -114,14 +114,14 @@ func TestRegistryDrift(t *testing.T) {
 func TestNeighboursInTheRegistry(t *testing.T) {
 	m, b := newMachine(t).withRegistry(t), policy("a", noGuard)
 	m.must(m.Registry.Secure(platform.HooksKey))
-	m.set(platform.HooksKey+`\other`, policyValue, text("{}"))
+	m.set(platform.HooksKey+`\vendor`, policyValue, text("{}"))
 	m.set(platform.SettingsKey, "model", text("theirs"))
 	m.set(platform.SettingsKey, "number", dword)
 	before := m.values(platform.SettingsKey)
 	untouched := func() {
 		t.Helper()
 		equal(t, "their settings", reflect.DeepEqual(m.values(platform.SettingsKey), before), true)
-		equal(t, "their hooks", len(m.values(platform.HooksKey+`\other`)), 1)
+		equal(t, "their hooks", len(m.values(platform.HooksKey+`\vendor`)), 1)
 	}
 	for _, registry := range []bool{false, true} {
 		m.inRegistry(registry, registry)

@@ -118,7 +118,7 @@ func (d *Dir) describe(h handle, access Access) (handle, bool, Info, error) {
 }
 
 func (d *Dir) judge(stat *unix.Stat_t, acl []aclEntry, access Access) Info {
-	entry := posixEntry{uid: stat.Uid, mode: fs.FileMode(stat.Mode & 0o777), links: uint64(stat.Nlink), acl: acl} //nolint:unconvert // its width varies
+	entry := posixEntry{uid: stat.Uid, mode: fs.FileMode(stat.Mode & 0o777), links: int(stat.Nlink), acl: acl}
 	info := Info{
 		Type: Special, Size: stat.Size, Stamp: stampOf(stat),
 		Owner: "root", Mode: strconv.FormatUint(uint64(stat.Mode&0o7777|0o10000), 8)[1:],

@@ -50,13 +50,6 @@ func realSerial(serial string) string {
 	return serial
 }
 
-// between returns the text from the first start to the next end.
-func between(text, start, end string) string {
-	_, rest, _ := strings.Cut(text, start)
-	value, _, _ := strings.Cut(rest, end)
-	return value
-}
-
 // parseSMBIOS finds the serial number and the UUID in the System Information structure of an SMBIOS table.
 func parseSMBIOS(table []byte) (serial string, uuid []byte) {
 	const systemInformation, serialAt, uuidAt, uuidEnd = 1, 7, 8, 24

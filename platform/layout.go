@@ -116,10 +116,3 @@ func Within(path, folder string) bool {
 	rest, ok := strings.CutPrefix(path, folder)
 	return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]))
 }
-
-func (l Layout) intercept(operation, path string) error {
-	if l.Intercept == nil {
-		return nil
-	}
-	return l.Intercept(operation, path)
-}

@@ -16,7 +16,7 @@ const (
 type posixEntry struct {
 	uid   uint32
 	mode  fs.FileMode
-	links uint64
+	links int
 	acl   []aclEntry
 }
 

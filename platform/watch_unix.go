@@ -52,5 +52,5 @@ func (l Layout) Watch(folders []string, changed func()) (stop func(), err error)
 			}
 		}
 	}()
-	return func() { go watcher.Close() }, err //nolint:errcheck // closing takes milliseconds, and cannot be retried
+	return func() { go watcher.Close() }, err // closing takes milliseconds
 }
