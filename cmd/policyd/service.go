@@ -11,8 +11,9 @@ import (
 )
 
 func init() {
-	root.AddCommand(cli.Group("service", "Install or remove the service, where no package does",
+	root.AddCommand(cli.Group("service", "Install, stop or remove the service, where no package does",
 		serviceCommand("install", "Start this program now and at every boot", service.Install, "The service is installed and running."),
+		serviceCommand("stop", "Stop the service until the next boot; policy stays", service.Stop, "The service has stopped."),
 		serviceCommand("uninstall", "Stop and remove the service; policy stays", service.Uninstall, `The service is gone. Policy stays until "policyd uninstall".`),
 	))
 }

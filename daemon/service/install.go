@@ -37,6 +37,15 @@ func Install(layout platform.Layout) error {
 	return nil
 }
 
+// Stop ends the service's process, so that its program can be replaced.
+func Stop(layout platform.Layout) error {
+	service, _, err := open(layout)
+	if err != nil {
+		return err
+	}
+	return stop(service)
+}
+
 // Uninstall stops and removes the service, if there is one. Policy stays in force.
 func Uninstall(layout platform.Layout) error {
 	service, _, err := open(layout)
@@ -80,7 +89,7 @@ func stop(service manager.Service) error {
 	if status, _ := service.Status(); status != manager.StatusRunning {
 		return nil
 	}
-	if err := service.Stop(); err != nil {
+	if err := end(service); err != nil {
 		return fmt.Errorf("stopping the service: %w", err)
 	}
 	return nil

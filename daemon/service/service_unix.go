@@ -12,6 +12,8 @@ import (
 
 func privileged() bool { return os.Geteuid() == 0 }
 
+func end(service manager.Service) error { return service.Stop() }
+
 // register writes the service's definition, in place of any earlier one.
 func register(service manager.Service, _ string) error {
 	if _, err := service.Status(); !errors.Is(err, manager.ErrNotInstalled) {

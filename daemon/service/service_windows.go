@@ -57,6 +57,29 @@ func register(service manager.Service, executable string) error {
 	if err != nil && !strings.Contains(err.Error(), "already exists") {
 		return err
 	}
+	return withService(func(installed *mgr.Service) error { return configure(installed, executable) })
+}
+
+// end stops the service and waits for its process, which outlives the report that it has stopped.
+func end(service manager.Service) error {
+	return withService(func(installed *mgr.Service) error {
+		status, err := installed.Query()
+		if err != nil {
+			return err
+		}
+		process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, status.ProcessId)
+		if err != nil {
+			return service.Stop()
+		}
+		defer windows.CloseHandle(process) //nolint:errcheck // only waited on
+		if err = service.Stop(); err == nil {
+			_, err = windows.WaitForSingleObject(process, uint32(stopTimeout.Milliseconds()))
+		}
+		return err
+	})
+}
+
+func withService(use func(*mgr.Service) error) error {
 	connection, err := mgr.Connect()
 	if err != nil {
 		return err
@@ -67,9 +90,10 @@ func register(service manager.Service, executable string) error {
 		return err
 	}
 	defer installed.Close()
-	return configure(installed, executable)
+	return use(installed)
 }
 
+// configure asks for a restart after a crash, which is how Run's failures look: it exits without reporting a stop.
 func configure(installed *mgr.Service, executable string) error {
 	const keep = windows.SERVICE_NO_CHANGE
 	command := windows.StringToUTF16Ptr(`"` + executable + `" ` + definition.Argument)
@@ -77,6 +101,5 @@ func configure(installed *mgr.Service, executable string) error {
 	return errors.Join(
 		windows.ChangeServiceConfig(installed.Handle, keep, mgr.StartAutomatic, keep, command, nil, nil, nil, nil, nil, nil),
 		installed.SetRecoveryActions(restart, uint32(24*time.Hour/time.Second)),
-		installed.SetRecoveryActionsOnNonCrashFailures(true),
 	)
 }
