@@ -254,6 +254,9 @@ func TestAGroupWithDevicesCannotBeRemoved(t *testing.T) {
 	}
 	s.Push(staged("second", assign(s.devices[0].ID))).Expect(1, "still has devices (1", string(s.devices[1].ID))
 	s.Push(staged("second", assign(s.devices[0].ID, s.devices[1].ID)), "--wait").Expect(0, "2 compliant")
+	if report := s.Ctl("report", "--format", "csv").OK(); strings.Count(report, ",others,") != 2 {
+		t.Errorf("the report does not show the assignments:\n%s", report)
+	}
 
 	s.start(1, "others", fleetsim.Laptop)
 	s.Ctl("rollback", "--yes", "--wait").Expect(0, `had no group "others"`, "3 compliant")

@@ -124,12 +124,17 @@ func (s *assessment) describe() {
 			}
 		}
 	}
-	if head == nil {
-		row.Verdict, _ = s.judge(nil, row.Heard, end)
-		return
+	var seen *attest.Observation
+	if head != nil {
+		seen = &head.seen
 	}
 	var latest *bundle.Manifest
-	row.Verdict, latest = s.judge(&head.seen, row.Heard, end)
+	if row.Verdict, latest = s.judge(seen, row.Heard, end); latest != nil {
+		row.Group = latest.Newest().GroupOf(s.device)
+	}
+	if head == nil {
+		return
+	}
 	s.noteExceptions(row.Exceptions, latest)
 	row.Name, row.OS, row.Agent = cmp.Or(head.Facts.Name, row.Name), head.Facts.OS, head.Facts.Agent
 	row.Release, row.Bundle = head.Policy, head.Bundle
