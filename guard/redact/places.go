@@ -38,15 +38,16 @@ func (s *scanner) value(at int, inQuery bool) (from, to int) {
 		}
 		from = at + len(quote)
 		for to = from; to < len(s.text); to++ {
-			if strings.HasPrefix(s.text[to:], `'\''`) { // a quote within single quotes
+			switch {
+			case strings.HasPrefix(s.text[to:], `'\''`): // a quote within single quotes
 				to += len(`\''`)
-			} else if strings.HasPrefix(s.text[to:], quote) {
-				break
-			} else if s.text[to] == '\\' && quote == `"` {
+			case strings.HasPrefix(s.text[to:], quote):
+				return from, to
+			case s.text[to] == '\\' && quote == `"`:
 				to++
 			}
 		}
-		return from, min(to, len(s.text))
+		return from, len(s.text)
 	}
 	for to = at; to < len(s.text); to++ {
 		c := s.text[to]

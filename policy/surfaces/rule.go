@@ -139,6 +139,9 @@ func (list patterns) convert(convert converter, found *finding.List) (converted 
 		if written := strings.TrimSpace(text.Value); written != "" && !strings.ContainsFunc(written, unicode.IsControl) {
 			pattern, fix = convert(written)
 		}
+		if strings.ContainsAny(text.Value, "“”„‘–—\u00a0\u200b") || strings.HasSuffix(text.Value, "’") {
+			fix = "retype its quotes, hyphens and spaces, which a word processor has changed; if they are meant, write *"
+		}
 		if fix != "" {
 			found.Error(text.At, CodeGuardRule, fix, "the pattern %.80q would not match what it seems to", text.Value)
 			continue

@@ -89,6 +89,7 @@ func TestFindings(t *testing.T) {
 		{rule("a: {program: git}"), "error guard-rule 3", "reason"},
 		{rule("a: {program: git push, reason: r}"), "error guard-rule 3", "args"},
 		{rule("a: {program: git, args: push --force, reason: r}"), "error guard-rule 3", "list item"},
+		{rule("a: {program: git, args: [“--force”], reason: r}"), "error guard-rule 3", "word processor"},
 		{rule("a: {paths: a, urls: b, reason: r}"), "error guard-rule 3", "more than one"},
 		{rule("a: {program: a, except: b, reason: r}"), "error guard-rule 3", "unless"},
 		{rule(`a: {paths: "C:\temp", reason: r}`), "error guard-rule 3", "single quotes"},
