@@ -57,7 +57,7 @@ func policyFiles() []string {
 		"/etc/github-copilot", "/etc/policyd", "/opt/policyd", "/var/lib/policyd", "/var/log/policyd", "/run/policyd", "/var/run/policyd",
 		"/usr/bin/policyd", "/usr/bin/policy-guard", "/etc/systemd/system/policyd.service*", "/usr/lib/systemd/system/policyd.service", "/lib/systemd/system/policyd.service",
 		"/library/application support/githubcopilot", "/library/policyd", "/library/logs/policyd", "/library/launchdaemons/*policyd*",
-		"/library/managed preferences/com.github.copilot.plist",
+		"/library/privilegedhelpertools/policyd", "/library/managed preferences/com.github.copilot.plist",
 		"?:/programdata/github/copilot", "?:/programdata/policyd", "?:/program files/githubcopilot", "?:/program files/policyd",
 		"hklm:/software/policies/github/copilot", "hklm:/software/policies/githubcopilot", "hklm:/software/policies/policyd",
 	}
