@@ -2,12 +2,15 @@
 package publish
 
 import (
+	"bytes"
 	"crypto"
-	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/secure-systems-lab/go-securesystemslib/cjson"
 	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/theupdateframework/go-tuf/v2/metadata"
 
@@ -30,35 +33,6 @@ type Signer = signature.Signer
 // NewSigner returns the signer of an Ed25519 or P-256 key.
 func NewSigner(key crypto.PrivateKey) (Signer, error) {
 	return signature.LoadSigner(key, crypto.SHA256)
-}
-
-// Key returns a public key as a root lists it, with its id.
-func Key(public crypto.PublicKey) (key *metadata.Key, id string, err error) {
-	if key, err = metadata.KeyFromPublicKey(public); err == nil {
-		id, err = key.ID()
-	}
-	return key, id, err
-}
-
-// FirstRoot starts a fleet with one key of each kind.
-func FirstRoot(rootKey Signer, publisher, server crypto.PublicKey, now time.Time) ([]byte, error) {
-	rootPublic, err := rootKey.PublicKey()
-	if err != nil {
-		return nil, err
-	}
-	root := metadata.Root(expiry(now, RootLifetime))
-	root.Signed.UnrecognizedFields = map[string]any{trust.ExtensionField: trust.Extension{Fleet: rand.Text()}}
-	roles := map[string]crypto.PublicKey{metadata.ROOT: rootPublic, metadata.TARGETS: publisher, metadata.SNAPSHOT: server, metadata.TIMESTAMP: server}
-	for role, public := range roles {
-		key, _, err := Key(public)
-		if err != nil {
-			return nil, err
-		}
-		if err := root.Signed.AddKey(key, role); err != nil {
-			return nil, err
-		}
-	}
-	return Sign(root, rootKey)
 }
 
 // Release signs a manifest. sizes has the length of each bundle that it names.
@@ -109,16 +83,29 @@ func Files(release *trust.Release, online Online) map[string][]byte {
 		trust.TimestampFile: online.Timestamp,
 		trust.MetadataFile(metadata.SNAPSHOT, online.Version):          online.Snapshot,
 		trust.MetadataFile(metadata.TARGETS, release.Manifest.Version): release.Signed.Targets,
-		trust.ManifestFile(release.Digest):        release.Signed.Manifest,
+		trust.ManifestFile(release.Digest):                             release.Signed.Manifest,
 	}
 }
 
-// Sign adds signatures to metadata, and encodes it.
+// Sign adds signatures to metadata, in place of any by the same keys, and encodes it.
 func Sign[T metadata.Roles](meta *metadata.Metadata[T], signers ...Signer) ([]byte, error) {
+	payload, err := cjson.EncodeCanonical(meta.Signed) // meta.Sign would drop the cause of a KMS's refusal
+	if err != nil {
+		return nil, err
+	}
 	for _, signer := range signers {
-		if _, err := meta.Sign(signer); err != nil {
+		public, err := signer.PublicKey()
+		if err != nil {
 			return nil, err
 		}
+		var sig metadata.Signature
+		if _, sig.KeyID, err = Key(public); err != nil {
+			return nil, err
+		}
+		if sig.Signature, err = signer.SignMessage(bytes.NewReader(payload)); err != nil {
+			return nil, fmt.Errorf("cannot sign with key %.12s: %w", sig.KeyID, err)
+		}
+		meta.Signatures = append(slices.DeleteFunc(meta.Signatures, func(old metadata.Signature) bool { return old.KeyID == sig.KeyID }), sig)
 	}
 	return meta.ToBytes(false)
 }

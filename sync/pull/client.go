@@ -23,6 +23,7 @@ type Identity struct {
 	Fleet   string
 	Group   string
 	Receipt attest.Envelope // empty until it has joined
+	Static  bool            // its fleet has no server
 }
 
 // Client speaks for one device.
@@ -39,9 +40,12 @@ func New(server string, via http.RoundTripper, identity Identity) (*Client, erro
 		return nil, err
 	}
 	device := bundle.Device{ID: attest.PublicKeyOf(identity.Key).DeviceID(), Group: identity.Group}
-	connection.Authorize = func(r transport.Request) (string, error) {
-		call := wire.Call{Fleet: identity.Fleet, Method: r.Method, Target: r.Target, Body: r.Body}
-		return wire.Authorization(identity.Key, device.ID, call, connection.ServerTime())
+	connection.Static, connection.MaxJSON = identity.Static, wire.MaxOfferSize
+	if !identity.Static {
+		connection.Authorize = func(r transport.Request) (string, error) {
+			call := wire.Call{Fleet: identity.Fleet, Method: r.Method, Target: r.Target, Body: r.Body}
+			return wire.Authorization(identity.Key, device.ID, call, connection.ServerTime())
+		}
 	}
 	return &Client{Client: connection, identity: identity, device: device}, nil
 }
@@ -53,24 +57,41 @@ func (c *Client) Join(ctx context.Context, token wire.JoinToken, facts attest.Fa
 	if err := c.JSON(ctx, http.MethodPost, wire.JoinPath, request, &joined); err != nil {
 		return attest.Envelope{}, nil, err
 	}
-	const remedy = "check the server's address, or make a new join token"
-	if len(joined.Roots) == 0 || bundle.Sum(joined.Roots[0]) != token.Root {
-		return attest.Envelope{}, nil, problem.New(trust.CodeUntrusted, remedy, "the server's trust root is not the one that the join token pins")
+	chain, err := Pinned(token, joined.Roots)
+	if err == nil {
+		err = c.checkReceipt(chain, joined.Receipt)
 	}
-	chain, err := trust.Chain{}.Extend(joined.Roots...)
 	if err != nil {
 		return attest.Envelope{}, nil, err
-	}
-	receipt, err := chain.VerifyReceipt(joined.Receipt)
-	if err != nil {
-		return attest.Envelope{}, nil, err
-	}
-	if receipt.Device() != c.device {
-		return attest.Envelope{}, nil, problem.New(trust.CodeUntrusted, remedy,
-			"the server enrolled this device in group %q, and the join token names %q", receipt.Group, token.Group)
 	}
 	c.identity.Receipt = joined.Receipt
 	return joined.Receipt, chain.Latest(), nil
+}
+
+func (c *Client) checkReceipt(chain trust.Chain, envelope attest.Envelope) error {
+	receipt, err := chain.VerifyReceipt(envelope)
+	if err == nil && receipt.Device() != c.device {
+		return problem.New(trust.CodeUntrusted, "check the server's address, or make a new join token",
+			"the server enrolled this device in group %q, and the join token names %q", receipt.Group, c.device.Group)
+	}
+	return err
+}
+
+// renewedReceipt returns a receipt by the server's present key, if the device's is not one and the server gives one.
+func (c *Client) renewedReceipt(ctx context.Context, root *trust.Root) *attest.Envelope {
+	if c.Static || c.identity.Receipt.Verify(root.ServerKeys()...) == nil {
+		return nil
+	}
+	renewed, err := c.showReceipt(ctx)
+	if err != nil || c.checkReceipt(trust.Chain{root}, renewed) != nil {
+		return nil // the next offer tries again
+	}
+	return &renewed
+}
+
+func (c *Client) showReceipt(ctx context.Context) (kept attest.Envelope, err error) {
+	err = c.JSON(ctx, http.MethodPost, wire.ReturnPath, wire.Return{Key: attest.PublicKeyOf(c.identity.Key), Receipt: c.identity.Receipt}, &kept)
+	return kept, err
 }
 
 // Attest sends attestations, oldest first. Without an error, the server has stored them durably.
@@ -85,7 +106,7 @@ func (c *Client) asEnrolled(ctx context.Context, call func() error) error {
 	if err := call(); !problem.Is(err, wire.CodeUnknownDevice) {
 		return err
 	}
-	if err := c.JSON(ctx, http.MethodPost, wire.ReturnPath, wire.Return{Receipt: c.identity.Receipt}, nil); err != nil {
+	if _, err := c.showReceipt(ctx); err != nil {
 		return err
 	}
 	return call()

@@ -1,12 +1,14 @@
 package pull
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
 	"time"
 
+	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/transport"
@@ -39,6 +41,7 @@ type Update struct {
 	Bundles    []*bundle.Bundle // those that the device needs and lacked
 	Advance    bool
 	FreshUntil time.Time
+	Receipt    *attest.Envelope // if the server has a new key
 }
 
 // Pull waits for news and verifies it. The update is nil if the server made no offer.
@@ -51,12 +54,40 @@ func (c *Client) Pull(ctx context.Context, holds Holds, wait time.Duration) (*Up
 	if offer == nil {
 		return nil, err
 	}
-	return Verify(root, holds, c.device, offer, func(name string, limit int64) ([]byte, error) {
+	update, err := Verify(root, holds, c.device, offer, func(name string, limit int64) ([]byte, error) {
+		if c.Static {
+			return c.staticFile(ctx, name, limit)
+		}
 		return c.Do(ctx, transport.Request{Method: http.MethodGet, Target: wire.RepoPath + name, Limit: limit})
 	})
+	if problem.Is(err, trust.CodeExpired) {
+		err = cmp.Or(c.CheckClock(), err)
+	} else if err == nil {
+		update.Receipt = c.renewedReceipt(ctx, cmp.Or(update.Root, root))
+	}
+	return update, err
+}
+
+// CodeClock is the problem of a machine whose clock is far from the server's.
+const CodeClock problem.Code = "wrong-clock"
+
+// maxSkew is how far the clocks may differ before that is worth saying.
+const maxSkew = 10 * time.Minute
+
+// CheckClock compares this machine's clock with the server's at its last reply.
+func (c *Client) CheckClock() error {
+	if c.Skew().Abs() <= maxSkew {
+		return nil
+	}
+	const layout = "2006-01-02 15:04 UTC"
+	return problem.New(CodeClock, "correct whichever clock is wrong; policyd then recovers by itself",
+		"this machine's clock says %s, and the server's says %s", time.Now().UTC().Format(layout), c.ServerTime().UTC().Format(layout))
 }
 
 func (c *Client) poll(ctx context.Context, holds Holds, root int64, wait time.Duration) (*wire.Offer, error) {
+	if c.Static {
+		return c.staticOffer(ctx, holds.Tag, root)
+	}
 	poll := wire.Poll{Tag: holds.Tag, Root: root, Bundles: holds.Bundles, Head: holds.Head, WaitSeconds: int(wait.Seconds())}
 	if holds.Manifest != nil {
 		poll.Manifest = bundle.Sum(holds.Manifest)
@@ -94,38 +125,51 @@ func Verify(root *trust.Root, holds Holds, device bundle.Device, offer *wire.Off
 	}
 
 	update := &Update{Tag: offer.Tag, WantReport: offer.WantReport}
-	for last := min(offer.Root, root.Version()+maxRootSteps); root.Version() < last; update.Root = root {
-		raw, err := fetch(trust.RootFile(root.Version()+1), trust.MaxRootSize)
-		if err != nil {
-			return update, err
-		}
-		if root, err = root.Next(raw); err != nil {
-			return update, err
-		}
+	root, err := update.follow(root, offer.Root, fetch)
+	if err != nil {
+		return update, err
 	}
 	release, freshUntil, err := root.Current(fetch, time.Now())
 	if err != nil {
 		return update, err
 	}
-	if err := holds.admits(release); err != nil {
-		return update, err
-	}
+	return update, update.take(release, freshUntil, offer.Advance, holds, device, fetch)
+}
 
+// follow verifies the roots after root, up to a version, and returns the newest.
+func (u *Update) follow(root *trust.Root, newest int64, fetch trust.Fetch) (*trust.Root, error) {
+	for last := min(newest, root.Version()+maxRootSteps); root.Version() < last; u.Root = root {
+		raw, err := fetch(trust.RootFile(root.Version()+1), trust.MaxRootSize)
+		if err != nil {
+			return nil, err
+		}
+		if root, err = root.Next(raw); err != nil {
+			return nil, err
+		}
+	}
+	return root, nil
+}
+
+// take completes the update with a genuine release, if it is no step back, and the bundles that the device lacks.
+func (u *Update) take(release *trust.Release, freshUntil time.Time, advance bool, holds Holds, device bundle.Device, fetch trust.Fetch) error {
+	if err := holds.admits(release); err != nil {
+		return err
+	}
 	var bundles []*bundle.Bundle
 	// A release that lacks the device's group is genuine all the same: the agent reports that.
 	selection, _ := bundle.Select(release.Manifest, device, Now(holds.Clock, release.Manifest))
-	for _, digest := range selection.Needed(selection.Pick(offer.Advance, holds.Policy)) {
+	for _, digest := range selection.Needed(selection.Pick(advance, holds.Policy)) {
 		if slices.Contains(holds.Bundles, digest) {
 			continue
 		}
 		b, err := fetchBundle(fetch, digest, release.Sizes[digest])
 		if err != nil {
-			return update, err
+			return err
 		}
 		bundles = append(bundles, b)
 	}
-	update.Release, update.Bundles, update.Advance, update.FreshUntil = release, bundles, offer.Advance, freshUntil
-	return update, nil
+	u.Release, u.Bundles, u.Advance, u.FreshUntil = release, bundles, advance, freshUntil
+	return nil
 }
 
 // Now is the time by which a device selects. Setting its clock back does not turn this back.
@@ -137,9 +181,9 @@ func (h Holds) admits(release *trust.Release) error {
 	const remedy = "an admin should publish again, which numbers the release above what devices hold"
 	switch version := release.Manifest.Version; {
 	case version < h.Floor:
-		return problem.New(trust.CodeOlder, remedy, "the server offers release %d, older than release %d, which this device has", version, h.Floor)
+		return problem.New(trust.CodeOlder, remedy, "release %d is on offer, and is older than release %d, which this device has", version, h.Floor)
 	case version == h.Floor && h.Manifest != nil && !slices.Equal(h.Manifest, release.Signed.Manifest):
-		return problem.New(trust.CodeOlder, remedy, "the server's release %d differs from the one that this device has", version)
+		return problem.New(trust.CodeOlder, remedy, "the release %d on offer differs from the one that this device has", version)
 	}
 	return nil
 }

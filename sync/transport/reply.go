@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -82,12 +83,9 @@ func (c *Client) Do(ctx context.Context, request Request) ([]byte, error) {
 	return data.Bytes(), err
 }
 
-// maxJSONReply leaves room for a manifest of the largest size, in base64.
-const maxJSONReply = 64 << 20
-
 // JSON makes a call whose request and reply are JSON. Either may be nil.
 func (c *Client) JSON(ctx context.Context, method, target string, in, out any) (err error) {
-	request := Request{Method: method, Target: target, Limit: maxJSONReply}
+	request := Request{Method: method, Target: target, Limit: c.MaxJSON}
 	if in != nil {
 		if request.Body, err = json.Marshal(in); err != nil {
 			return err
@@ -112,11 +110,7 @@ func (b *Busy) Unwrap() error { return b.Err }
 // refusal returns the error that a reply stands for, if any.
 func (c *Client) refusal(reply *http.Response) error {
 	if reply.Header.Get(wire.TimeHeader) == "" {
-		if reply.StatusCode >= http.StatusInternalServerError {
-			return c.unreachable(errors.New("a proxy answered " + reply.Status))
-		}
-		return problem.New(CodeIntercepted, "check the address; sign in to the network if it has a captive portal, or set the proxy's credentials",
-			"something other than policy-server answered for %s, with status %d", c.base.Host, reply.StatusCode)
+		return c.otherReply(reply)
 	}
 	if reply.StatusCode < http.StatusMultipleChoices {
 		return nil
@@ -127,4 +121,22 @@ func (c *Client) refusal(reply *http.Response) error {
 		return &Busy{Err: summary.Err(), RetryAfter: time.Duration(seconds) * time.Second}
 	}
 	return summary.Err()
+}
+
+// otherReply judges a reply that is not from policy-server.
+func (c *Client) otherReply(reply *http.Response) error {
+	switch status := reply.StatusCode; {
+	case c.Static && status == http.StatusOK:
+		return nil
+	case c.Static && (status == http.StatusNotFound || status == http.StatusForbidden): // a bucket hides what it lacks
+		return problem.New(wire.CodeNotFound, "check the address, and that the whole repository was uploaded", "%s answered %d for %s", c.base.Host, status, reply.Request.URL.Path)
+	case status == http.StatusProxyAuthRequired:
+		return errProxyCredentials
+	case status == http.StatusRequestEntityTooLarge:
+		return problem.New(CodeProxy, "raise its limit on request bodies (nginx: client_max_body_size)", "a proxy before %s refuses a request of this size", c.base.Host)
+	case status >= http.StatusInternalServerError && status != http.StatusNetworkAuthenticationRequired:
+		return c.unreachable(fmt.Errorf("a proxy answered %d %s", status, http.StatusText(status)))
+	}
+	return problem.New(CodeIntercepted, "check the address; sign in to the network if it has a captive portal, or set the proxy's credentials",
+		"something other than the policy server answered for %s, with status %d", c.base.Host, reply.StatusCode)
 }

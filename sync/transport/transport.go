@@ -7,6 +7,8 @@ package transport
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"math/rand/v2"
 	"net/http"
@@ -26,6 +28,7 @@ const (
 	CodeUnreachable problem.Code = "unreachable"
 	CodeIntercepted problem.Code = "intercepted"
 	CodeOversized   problem.Code = "oversized"
+	CodeProxy       problem.Code = "proxy"
 	CodeStalled     problem.Code = "stalled"
 )
 
@@ -35,6 +38,10 @@ type Client struct {
 	Authorize func(Request) (string, error)
 	// Patience is how long a transfer may make no real progress.
 	Patience time.Duration
+	// MaxJSON bounds the replies of [Client.JSON].
+	MaxJSON int64
+	// Static says that the host only serves files.
+	Static bool
 
 	base *url.URL
 	http *retryablehttp.Client
@@ -50,7 +57,13 @@ type Request struct {
 	Wait   time.Duration // how long the server may hold the call
 }
 
-type requestKey struct{}
+// call is a request under way.
+type call struct {
+	Request
+	sent time.Time // its latest attempt
+}
+
+type callKey struct{}
 
 // New returns a client for the server at address.
 func New(address string, via http.RoundTripper) (*Client, error) {
@@ -58,7 +71,7 @@ func New(address string, via http.RoundTripper) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{base: base, Patience: 30 * time.Second}
+	c := &Client{base: base, Patience: 30 * time.Second, MaxJSON: 64 << 20} // room for the largest manifest
 	c.http = &retryablehttp.Client{
 		HTTPClient: &http.Client{
 			Transport:     via,
@@ -88,10 +101,11 @@ func (c *Client) Skew() time.Duration { return time.Duration(c.skew.Load()) }
 func (c *Client) ServerTime() time.Time { return time.Now().Add(c.Skew()) }
 
 func (c *Client) authorize(attempt *http.Request) error {
-	if c.Authorize == nil {
+	current := attempt.Context().Value(callKey{}).(*call)
+	if current.sent = time.Now(); c.Authorize == nil {
 		return nil
 	}
-	header, err := c.Authorize(attempt.Context().Value(requestKey{}).(Request))
+	header, err := c.Authorize(current.Request)
 	attempt.Header = attempt.Header.Clone() // the last attempt may still be reading it
 	attempt.Header.Set("Authorization", header)
 	return err
@@ -99,28 +113,33 @@ func (c *Client) authorize(attempt *http.Request) error {
 
 // checkRetry notes the server's clock, and retries what a second try may cure.
 func (c *Client) checkRetry(ctx context.Context, reply *http.Response, err error) (bool, error) {
+	current := ctx.Value(callKey{}).(*call)
+	held := current.Wait > 0 && time.Since(current.sent) > time.Second // a poll that was cut: the caller must know for how long it held
 	if reply == nil {
+		_, named := errors.AsType[*problem.Problem](err)
 		retry, _ := retryablehttp.DefaultRetryPolicy(ctx, nil, err)
-		return retry, nil
+		return retry && !held && !named, nil
 	}
-	millis, parseErr := strconv.ParseInt(reply.Header.Get(wire.TimeHeader), 10, 64)
-	if parseErr == nil {
-		c.skew.Store(int64(time.Until(time.UnixMilli(millis))))
+	if millis, err := strconv.ParseInt(reply.Header.Get(wire.TimeHeader), 10, 64); err == nil {
+		c.skew.Store(int64(time.UnixMilli(millis).Sub(current.sent)))
+	} else if date, err := http.ParseTime(reply.Header.Get("Date")); err == nil && c.Static {
+		c.skew.Store(int64(time.Until(date)))
 	}
 	switch reply.StatusCode {
 	case http.StatusPreconditionFailed: // wire.CodeStaleRequest
 		return true, nil
 	case http.StatusBadGateway, http.StatusServiceUnavailable:
-		return reply.Header.Get("Retry-After") == "", nil
+		return !held && reply.Header.Get("Retry-After") == "", nil
 	}
 	return false, nil
 }
 
 // Open makes a call, and returns the body of a successful reply. The caller closes it.
 func (c *Client) Open(ctx context.Context, request Request) (*Body, error) {
-	body := c.newBody(context.WithValue(ctx, requestKey{}, request), request)
+	body := c.newBody(context.WithValue(ctx, callKey{}, &call{Request: request}), request)
 	attempt, err := retryablehttp.NewRequestWithContext(body.ctx, request.Method, c.Address()+request.Target, request.Body)
 	if err == nil {
+		attempt.Header.Set("Cache-Control", "no-cache")
 		err = c.authorize(attempt.Request)
 	}
 	if err == nil {
@@ -146,6 +165,11 @@ func (c *Client) unreachable(err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
 	}
-	return problem.New(CodeUnreachable, "check the address, the network, the proxy and the certificate, and that policy-server is running",
-		"cannot reach %s: %w", c.base.Host, err)
+	remedy := "check the address, the network and the proxy, and that the server is running"
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		remedy = "check this machine's clock; if it is right, the server's certificate needs renewing"
+	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		remedy = "sign in to the network if it has a captive portal; for TLS inspection or a private certificate authority, set ca_file (policyctl: login --ca-file)"
+	}
+	return problem.New(CodeUnreachable, remedy, "cannot reach %s: %w", c.base.Host, err)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/theupdateframework/go-tuf/v2/metadata"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
 )
 
 // Signed is a release as it is stored and sent.
@@ -22,7 +23,7 @@ type Signed struct {
 type Release struct {
 	Signed   Signed
 	Manifest *bundle.Manifest
-	Digest bundle.Digest // of the manifest
+	Digest   bundle.Digest // of the manifest
 	Expires  time.Time
 	Signers  []string                // key ids
 	Sizes    map[bundle.Digest]int64 // of its bundles
@@ -105,6 +106,10 @@ func (c Chain) Verify(signed Signed) (*Release, error) {
 // open reads the manifest that verified targets name.
 func (r *Root) open(raw []byte, targets *targetsMetadata, fetch Fetch) (*Release, error) {
 	version := targets.Signed.Version
+	if version < r.Floor || version > r.Ceiling {
+		return nil, problem.New(CodeUntrusted, "if a publisher key was stolen, revoke it; otherwise run policyctl renew --root",
+			"release %d is outside the numbers that trust root %d allows", version, r.Version())
+	}
 	digest, size, ok := describe(targets, ManifestTarget, bundle.MaxManifestSize)
 	if !ok {
 		return nil, untrusted("release %d has no manifest within the size limit", version)
@@ -147,20 +152,21 @@ func describe(targets *targetsMetadata, name string, limit int64) (digest bundle
 	return digest, target.Length, digest.Valid() && target.Length > 0 && target.Length <= limit
 }
 
-// signers returns the publishers whose signatures on verified targets hold. Anyone can append a false one.
-func (r *Root) signers(targets *targetsMetadata) (ids []string) {
+// signers returns the publishers who signed verified targets.
+func (r *Root) signers(targets *targetsMetadata) []string {
 	if len(targets.Signatures) == 1 {
 		return []string{targets.Signatures[0].KeyID}
 	}
-	for _, id := range r.Meta.Signed.Roles[metadata.TARGETS].KeyIDs {
-		alone := metadata.Root()
-		alone.Signed.Keys = r.Meta.Signed.Keys
-		alone.Signed.Roles[metadata.TARGETS] = &metadata.Role{KeyIDs: []string{id}, Threshold: 1}
-		if alone.VerifyDelegate(metadata.TARGETS, targets) == nil {
-			ids = append(ids, id)
-		}
+	return r.SignedBy(PublisherKey, targets)
+}
+
+// Admits returns until when a verified release may be installed, or an error if that time has passed.
+func (r *Root) Admits(release *Release, now time.Time) (time.Time, error) {
+	until := slices.MinFunc([]time.Time{r.Expires(), release.Expires}, time.Time.Compare)
+	if now.After(until) {
+		return until, expired("release %d or its trust root expired on %s", release.Manifest.Version, until.Format(time.DateOnly))
 	}
-	return ids
+	return until, nil
 }
 
 // OpenBundle decodes a bundle that a verified release names by digest.

@@ -19,7 +19,14 @@ const ExtensionField = "x-policyd"
 
 // Extension is what our roots say beyond TUF.
 type Extension struct {
-	Fleet string `json:"fleet"` // random, and the same in every version
+	Fleet  string `json:"fleet"`            // random, and the same in every version
+	Static bool   `json:"static,omitempty"` // there is no server, and publishers sign the timestamp
+	// Ceiling is the highest release number allowed, so that a stolen publisher key cannot use the numbers up.
+	Ceiling int64 `json:"ceiling"`
+	// Floor is the first release after the latest theft of a publisher key. It is above all that the thief could sign.
+	Floor  int64             `json:"floor,omitempty"`
+	Stolen []string          `json:"stolen,omitempty"` // server keys whose receipts are void
+	Names  map[string]string `json:"names,omitempty"`  // who holds each key
 }
 
 // Root is a trust root that its own keys have signed.
@@ -37,6 +44,22 @@ func ParseRoot(raw []byte) (*Root, error) {
 			return nil, err
 		}
 		return newRoot(raw, trusted.Root)
+	})
+}
+
+// ParseProposed decodes a root that may still lack signatures. Nothing in it is trusted.
+func ParseProposed(raw []byte) (*Root, error) {
+	return checked("the proposed trust root", func() (*Root, error) {
+		meta, err := metadata.Root().FromBytes(raw)
+		if err != nil {
+			return nil, err
+		}
+		for listed, key := range meta.Signed.Keys {
+			if id, err := key.ID(); err != nil || id != listed {
+				return nil, errors.New("it lists a key under the id of another")
+			}
+		}
+		return newRoot(raw, meta)
 	})
 }
 
@@ -83,22 +106,6 @@ func (r *Root) Expires() time.Time { return r.Meta.Signed.Expires }
 // Digest is the root's fingerprint, which join tokens and auditors pin.
 func (r *Root) Digest() bundle.Digest { return bundle.Sum(r.Raw) }
 
-// Trusts reports whether a key belongs to a TUF role.
-func (r *Root) Trusts(role, keyID string) bool {
-	return slices.Contains(r.Meta.Signed.Roles[role].KeyIDs, keyID)
-}
-
-// ServerKeys returns the keys that the root names for the server.
-func (r *Root) ServerKeys() (keys []*ecdsa.PublicKey) {
-	for _, id := range r.Meta.Signed.Roles[metadata.SNAPSHOT].KeyIDs {
-		public, _ := r.Meta.Signed.Keys[id].ToPublicKey()
-		if key, ok := public.(*ecdsa.PublicKey); ok {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
 // Chain is a run of roots, each signed by the one before.
 type Chain []*Root
 
@@ -135,6 +142,11 @@ func (c Chain) At(version int64) *Root {
 	return nil
 }
 
+// Pins reports whether one of the roots has a fingerprint.
+func (c Chain) Pins(digest bundle.Digest) bool {
+	return slices.ContainsFunc(c, func(r *Root) bool { return r.Digest() == digest })
+}
+
 // Raw returns the encoded roots.
 func (c Chain) Raw() (raws [][]byte) {
 	for _, root := range c {
@@ -143,14 +155,14 @@ func (c Chain) Raw() (raws [][]byte) {
 	return raws
 }
 
-// VerifyReceipt checks that a server key of this fleet, present or past, signed a receipt.
+// VerifyReceipt checks that a server key of this fleet, present or past but not stolen, signed a receipt.
 func (c Chain) VerifyReceipt(envelope attest.Envelope) (*attest.Receipt, error) {
 	var keys []*ecdsa.PublicKey
 	for _, root := range slices.Backward(c) {
-		keys = append(keys, root.ServerKeys()...)
+		keys = append(keys, root.serverKeysExcept(c.Latest().Stolen)...)
 	}
 	if err := envelope.Verify(keys...); err != nil {
-		return nil, untrusted("the enrolment receipt is not from a server of this fleet: %w", err)
+		return nil, untrusted("the enrolment receipt is not from a server of this fleet, or its key was stolen: %w", err)
 	}
 	receipt, err := envelope.Receipt()
 	if err == nil && receipt.Fleet != c.Latest().Fleet {

@@ -9,6 +9,7 @@ package trust
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/theupdateframework/go-tuf/v2/metadata"
 
@@ -53,8 +54,13 @@ func BundleFile(digest bundle.Digest) string { return targetFile(digest, BundleT
 // ManifestFile is where the repository keeps the manifest with this digest.
 func ManifestFile(digest bundle.Digest) string { return targetFile(digest, ManifestTarget) }
 
+const targetsDir = "targets/"
+
+// IsTarget reports whether a file of the repository is a manifest or a bundle.
+func IsTarget(name string) bool { return strings.HasPrefix(name, targetsDir) }
+
 func targetFile(digest bundle.Digest, target string) string {
-	return "targets/" + string(digest) + "." + target
+	return targetsDir + string(digest) + "." + target
 }
 
 // checked runs one step of go-tuf, which panics on some signed but incomplete metadata.
@@ -68,8 +74,7 @@ func checked[T any](what string, step func() (T, error)) (result T, err error) {
 	switch {
 	case err == nil:
 	case errors.Is(err, &metadata.ErrExpiredMetadata{}):
-		err = problem.New(CodeExpired, "check this machine's clock; if it is right, an admin should run policyctl status, and policyctl renew",
-			"cannot accept %s: %w", what, err)
+		err = expired("cannot accept %s: %w", what, err)
 	case errors.Is(err, &metadata.ErrUnsignedMetadata{}):
 		err = untrusted("%s is not signed by enough trusted keys", what)
 	default:
@@ -80,4 +85,8 @@ func checked[T any](what string, step func() (T, error)) (result T, err error) {
 
 func untrusted(format string, args ...any) error {
 	return problem.New(CodeUntrusted, "the repository is damaged or was tampered with: check the server, and publish again", format, args...)
+}
+
+func expired(format string, args ...any) error {
+	return problem.New(CodeExpired, "check this machine's clock; if it is right, an admin should run policyctl status, and policyctl renew", format, args...)
 }

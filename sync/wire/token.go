@@ -19,6 +19,7 @@ type JoinToken struct {
 	Root        bundle.Digest `json:"root"`
 	Group       string        `json:"group"`
 	Secret      string        `json:"secret,omitempty"`
+	Static      bool          `json:"static,omitempty"` // Server is a static host, or empty for an air gap
 }
 
 // Encode returns the token as one word that no shell or installer needs quoted.
@@ -36,7 +37,7 @@ func ParseJoinToken(text string) (JoinToken, error) {
 		return token, problem.New("bad-token", remedy, "this is not a join token: it does not start with %q", tokenPrefix)
 	}
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil || json.Unmarshal(data, &token) != nil || !token.Root.Valid() || token.Server == "" || token.Group == "" {
+	if err != nil || json.Unmarshal(data, &token) != nil || !token.Root.Valid() || token.Server == "" && !token.Static || token.Group == "" {
 		return JoinToken{}, problem.New("bad-token", remedy, "the join token is cut short or altered")
 	}
 	return token, nil

@@ -18,7 +18,7 @@ const (
 	RepoPath   = "/v1/repo/"
 )
 
-// TimeHeader carries the server's clock. A reply without it came from something else, such as a captive portal.
+// TimeHeader carries the server's clock, as it was when the request arrived. A reply without it came from something else, such as a captive portal.
 const TimeHeader = "Policyd-Time"
 
 // Problem codes that the server sends. An error's body is a [problem.Summary].
@@ -29,6 +29,7 @@ const (
 	CodeNotFound      problem.Code = "not-found"
 	CodeConflict      problem.Code = "conflict"
 	CodeBusy          problem.Code = "busy"
+	CodeRateLimited   problem.Code = "rate-limited"
 	CodeStaleRequest  problem.Code = "stale-request" // sign it again, with the server's time
 	CodeUnknownDevice problem.Code = "unknown-device"
 	CodeRevoked       problem.Code = "revoked"
@@ -55,9 +56,10 @@ type Joined struct {
 	Roots   [][]byte        `json:"roots"` // from the pinned version on
 }
 
-// Return shows a receipt to a server that has forgotten the device.
+// Return shows a receipt to a server that has forgotten the device, or has a new key. The reply is the receipt to keep.
 type Return struct {
-	Receipt attest.Envelope `json:"receipt"`
+	Key     attest.PublicKey `json:"key"`
+	Receipt attest.Envelope  `json:"receipt"`
 }
 
 // Poll says what a device has. The reply is an [Offer], or 204 if nothing is new within the wait.

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package transport
+
+import "net/url"
+
+func systemProxy(*url.URL) proxyList { return proxyList{} }
