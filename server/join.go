@@ -3,11 +3,13 @@ package server
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/fleet"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/wire"
 )
@@ -39,25 +41,18 @@ func (s *Server) join(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	repo := s.repository.Load()
-	if repo.roots.At(request.Root) == nil || max(len(request.Facts.Name), len(request.Facts.Serial)) > maxFactLength {
-		return badRequest("the token names a trust root that this server lacks, or the device's name is too long")
+	if repo.roots.At(request.Root) == nil {
+		return problem.New(wire.CodeBadRequest, "an admin should run policyctl recover, or make a new token", "the token names a trust root that this server lacks")
 	}
-
-	receipt := attest.Receipt{
-		Fleet: repo.roots.Latest().Fleet, Key: request.Key, Group: token.Group,
-		Name: request.Facts.Name, Serial: request.Facts.Serial, Joined: time.Now().UTC().Truncate(time.Second),
-	}
-	envelope, err := receipt.Sign(repo.key)
+	claim := attest.Receipt{Key: request.Key, Group: token.Group, Name: request.Facts.Name, Serial: request.Facts.Serial, Joined: time.Now().UTC().Truncate(time.Second)}
+	_, receipt, err := s.enrol(r, claim, token.ID)
 	if err != nil {
 		return err
 	}
-	if envelope, err = s.enrol(r, proof, envelope, token.ID); err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, wire.Joined{Receipt: envelope, Roots: repo.roots[request.Root-1:].Raw()})
+	return writeJSON(w, http.StatusOK, wire.Joined{Receipt: receipt, Roots: repo.roots[request.Root-1:].Raw()})
 }
 
-// welcomeBack enrols a device on the receipt that an earlier server gave it.
+// welcomeBack gives a device a receipt by the present key. One that is not on the roster must show an earlier one.
 func (s *Server) welcomeBack(w http.ResponseWriter, r *http.Request) error {
 	proof, body, err := readSigned(w, r)
 	if err != nil {
@@ -67,21 +62,25 @@ func (s *Server) welcomeBack(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	claimed, err := request.Receipt.Receipt()
+	if err := s.checkHolder(r, proof, request.Key, body); err != nil {
+		return err
+	}
+	claim := &attest.Receipt{Key: request.Key}
+	if _, err := s.fleet.Get(r.Context(), proof.Device); errors.Is(err, store.ErrNotFound) {
+		if claim, err = s.repository.Load().roots.VerifyReceipt(request.Receipt); err == nil && claim.Key.DeviceID() != proof.Device {
+			err = errors.New("the receipt is another device's")
+		}
+		if err != nil {
+			return s.refuse(r, "run policyd prepare-image, and join with a new token", err)
+		}
+	} else if err != nil {
+		return err
+	}
+	_, receipt, err := s.enrol(r, *claim, api.ViaReceipt)
 	if err != nil {
-		return badRequest("%w", err)
-	}
-	if err := s.checkHolder(r, proof, claimed.Key, body); err != nil {
 		return err
 	}
-	if _, err := s.repository.Load().roots.VerifyReceipt(request.Receipt); err != nil {
-		return problem.New(wire.CodeUnauthorized, "join again with a new token", "%w", err)
-	}
-	if _, err := s.enrol(r, proof, request.Receipt, ""); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return writeJSON(w, http.StatusOK, receipt)
 }
 
 // checkHolder confirms that a request comes from the holder of a key that is not on the roster yet.
@@ -93,21 +92,33 @@ func (s *Server) checkHolder(r *http.Request, proof *wire.Proof, public attest.P
 	return s.checkProof(r, proof, key, body)
 }
 
-// enrol adds a device to the roster, and returns the receipt that the roster has for it.
-func (s *Server) enrol(r *http.Request, proof *wire.Proof, receipt attest.Envelope, tokenID string) (attest.Envelope, error) {
-	err := s.store.Enrol(r.Context(), proof.Device, receipt, tokenID, time.Now())
-	if errors.Is(err, store.ErrUsedUp) {
-		return receipt, problem.New(wire.CodeUnauthorized, "ask an admin for a new token", "%w", err)
-	} else if err != nil {
-		return receipt, err
+// enrol adds a device to the roster unless it is there, and returns the roster's receipt for it, under the present key.
+func (s *Server) enrol(r *http.Request, claim attest.Receipt, via string) (device *fleet.Member, receipt attest.Envelope, err error) {
+	if max(len(claim.Name), len(claim.Serial), len(claim.Group)) > maxFactLength {
+		return nil, receipt, badRequest("the device's name, serial number or group is too long")
 	}
-	device, err := s.fleet.Get(r.Context(), proof.Device)
-	if err != nil {
-		return receipt, err
+	ctx, repo, id := r.Context(), s.repository.Load(), claim.Key.DeviceID()
+	if slices.Contains(repo.manifest().Revoked, id) {
+		return nil, receipt, errLeft(api.Revoked)
+	}
+	claim.Fleet = repo.roots.Latest().Fleet
+	if receipt, err = claim.Sign(repo.key); err != nil {
+		return nil, receipt, err
+	}
+	if err := s.store.Enrol(ctx, id, receipt, via, time.Now()); errors.Is(err, store.ErrUsedUp) {
+		return nil, receipt, s.refuse(r, "ask an admin for a new token", err)
+	} else if err != nil {
+		return nil, receipt, err
+	}
+	if device, err = s.fleet.Get(ctx, id); err != nil {
+		return nil, receipt, err
 	}
 	if err := s.checkStanding(device); err != nil {
-		return receipt, err
+		return nil, receipt, err
 	}
-	row, err := s.store.Device(r.Context(), proof.Device)
-	return row.Receipt, err
+	row, err := s.store.Device(ctx, id)
+	if err == nil && !slices.Equal(row.Receipt.Payload, receipt.Payload) {
+		receipt, err = reissue(row.Receipt, repo.key)
+	}
+	return device, receipt, err
 }

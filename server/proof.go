@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"errors"
 	"hash/maphash"
@@ -52,7 +53,7 @@ func readSigned(w http.ResponseWriter, r *http.Request) (*wire.Proof, []byte, er
 func (s *Server) checkProof(r *http.Request, proof *wire.Proof, key *ecdsa.PublicKey, body []byte) error {
 	root := s.repository.Load().roots.Latest()
 	if root == nil {
-		return problem.New(wire.CodeBusy, "an admin should run policyctl push", "the server has no release yet")
+		return problem.New(wire.CodeBusy, "an admin should run policyctl push, or policyctl recover", "the server has no release yet")
 	}
 	if !proof.Verify(key, wire.Call{Fleet: root.Fleet, Method: r.Method, Target: r.URL.RequestURI(), Body: body}) {
 		return problem.New(wire.CodeUnauthorized, "check that this is the right server, and that no proxy rewrites requests", "the request's signature does not match")
@@ -63,11 +64,19 @@ func (s *Server) checkProof(r *http.Request, proof *wire.Proof, key *ecdsa.Publi
 	return nil
 }
 
+// checkStanding refuses a device that has left the fleet, even while its request was held.
 func (s *Server) checkStanding(device *fleet.Member) error {
+	if current, err := s.fleet.Get(context.Background(), device.ID); err == nil {
+		device = current
+	}
 	if standing := fleet.Standing(device, s.repository.Load().manifest()); standing != api.Active {
-		return problem.New(wire.CodeRevoked, "it keeps its policy; to bring it back, run policyd prepare-image and join with a new token", "this device was %s", standing)
+		return errLeft(standing)
 	}
 	return nil
+}
+
+func errLeft(standing api.Standing) error {
+	return problem.New(wire.CodeRevoked, "it keeps its policy; to bring it back, run policyd prepare-image and join with a new token", "this device was %s", standing)
 }
 
 // nonces remembers proofs for as long as their time would admit them.

@@ -26,6 +26,7 @@ func init() {
 			{"GET " + api.ReleasesPath, api.Auditor, returning(s.listReleases)},
 			{"GET " + api.ReleasesPath + "/{version}", api.Auditor, returning(s.getRelease)},
 			{"POST " + api.ReleasesPath, api.Publisher, taking(2*bundle.MaxManifestSize, s.publish)},
+			{"POST " + api.ReleasesPath + "/past", api.Admin, taking(2*bundle.MaxManifestSize, s.backfill)},
 			{"PUT " + api.BundlesPath + "{digest}", api.Publisher, s.putBundle},
 		}
 	})
@@ -40,10 +41,11 @@ func (s *Server) describe(r *http.Request) (api.Server, error) {
 		return api.Server{}, err
 	}
 	status := s.View().Status()
-	return api.Server{
-		Version: version.String(), URL: s.options.URL, Key: attest.PublicKeyOf(keys[0]),
-		Caller: caller(r), Release: status.Release, Highest: status.Highest,
-	}, nil
+	server := api.Server{Version: version.String(), URL: s.options.URL, Caller: caller(r), Release: status.Release, Highest: status.Highest}
+	for _, key := range keys {
+		server.Keys = append(server.Keys, attest.PublicKeyOf(key))
+	}
+	return server, nil
 }
 
 func (s *Server) listReleases(r *http.Request) ([]api.Release, error) {
@@ -122,7 +124,28 @@ func (s *Server) publish(r *http.Request, p api.Publication) (api.Release, error
 		return api.Release{}, err
 	}
 	s.log.Info("published", "release", published.Version, "by", published.Publisher)
-	return published, s.refresh(context.WithoutCancel(ctx))
+	ctx = context.WithoutCancel(ctx)
+	return published, errors.Join(s.refresh(ctx), s.reissueReceipts(ctx))
+}
+
+// backfill puts back a past release that a restore lost, for the history and the evidence. No device is offered it.
+func (s *Server) backfill(r *http.Request, signed trust.Signed) (struct{}, error) {
+	repo := s.repository.Load()
+	release, err := repo.roots.Verify(signed)
+	if err != nil {
+		return struct{}{}, err
+	}
+	if release.Manifest.Version >= repo.head.Release {
+		return struct{}{}, badRequest("release %d is not in the past", release.Manifest.Version)
+	}
+	if err := s.checkUploaded(r.Context(), release); err != nil {
+		return struct{}{}, err
+	}
+	past := api.Release{Version: release.Manifest.Version, Published: release.Manifest.Created, Publisher: caller(r).Name, Signed: release.Signed}
+	if err := s.store.Backfill(r.Context(), past); !errors.Is(err, store.ErrConflict) {
+		return struct{}{}, err
+	}
+	return struct{}{}, nil
 }
 
 // maxCreatedSkew is how far ahead a release may be dated. Devices take that date as the earliest that it can be.
@@ -143,14 +166,18 @@ func (s *Server) verify(ctx context.Context, roots trust.Chain, p api.Publicatio
 	case release.Manifest.Created.Sub(now) > maxCreatedSkew:
 		return nil, problem.New(wire.CodeBadRequest, "correct the clock of your machine or the server", "the release is dated %s, which is in the future", release.Manifest.Created)
 	}
+	return release, s.checkUploaded(ctx, release)
+}
+
+func (s *Server) checkUploaded(ctx context.Context, release *trust.Release) error {
 	for digest, size := range release.Sizes {
 		stored, err := s.store.BundleSize(ctx, digest)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return nil, err
+			return err
 		}
 		if stored != size {
-			return nil, badRequest("the release names bundle %s, which was not uploaded at that size", digest.Short())
+			return badRequest("the release names bundle %s, which was not uploaded at that size", digest.Short())
 		}
 	}
-	return release, nil
+	return nil
 }

@@ -7,12 +7,10 @@ import (
 	"errors"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
 	"example.com/policyd/bundle"
-	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/fleet"
 	"example.com/policyd/server/store"
@@ -85,7 +83,7 @@ func (s *Server) loadRepository(ctx context.Context, head store.Head, old *repos
 		return nil, err
 	}
 	repo := &repository{head: head}
-	if repo.roots, err = old.roots.Extend(roots[len(old.roots):stored.Signed.Root]...); err != nil {
+	if repo.roots, err = repo.roots.Extend(roots[:stored.Signed.Root]...); err != nil {
 		return nil, err
 	}
 	if repo.release, err = repo.roots.Verify(stored.Signed); err != nil {
@@ -109,19 +107,6 @@ func (s *Server) loadRepository(ctx context.Context, head store.Head, old *repos
 	return repo, nil
 }
 
-func (s *Server) keyNamedBy(ctx context.Context, root *trust.Root) (*ecdsa.PrivateKey, error) {
-	keys, err := s.store.ServerKeys(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range keys {
-		if slices.ContainsFunc(root.ServerKeys(), func(named *ecdsa.PublicKey) bool { return named.Equal(&key.PublicKey) }) {
-			return key, nil
-		}
-	}
-	return nil, problem.New(trust.CodeUntrusted, "sign a new trust root that names this server's key", "trust root %d names no key of this server", root.Version())
-}
-
 func signOnline(release *trust.Release, after int64, key *ecdsa.PrivateKey) (publish.Online, error) {
 	signer, err := publish.NewSigner(key)
 	if err != nil {
@@ -131,9 +116,14 @@ func signOnline(release *trust.Release, after int64, key *ecdsa.PrivateKey) (pub
 }
 
 // resign renews the timestamp when it is due. Of replicas that try at once, one succeeds.
+// It also finishes a change of key that was interrupted.
 func (s *Server) resign(ctx context.Context) error {
+	if err := s.reissueReceipts(ctx); err != nil {
+		return err
+	}
 	repo := s.repository.Load()
-	if repo.release == nil || time.Until(repo.head.Online.Expires) > publish.OnlineLifetime-resignAfter {
+	age := publish.OnlineLifetime - time.Until(repo.head.Online.Expires) // negative if the clock was once ahead
+	if repo.release == nil || age.Abs() < resignAfter {
 		return nil
 	}
 	online, err := signOnline(repo.release, repo.head.Online.Version, repo.key)

@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,7 +19,12 @@ import (
 
 func init() {
 	addRoutes(func(s *Server) []route {
-		return []route{{"POST " + api.TokensPath, api.Admin, taking(4<<10, s.createToken)}}
+		return []route{
+			{"POST " + api.TokensPath, api.Admin, taking(4<<10, s.createToken)},
+			{"GET " + api.TokensPath, api.Auditor, returning(func(r *http.Request) ([]api.Token, error) { return s.store.Tokens(r.Context()) })},
+			{"DELETE " + api.TokensPath + "/{id}", api.Admin, returning(s.revokeToken)},
+			{"GET " + api.AuditPath, api.Auditor, returning(s.auditTrail)},
+		}
 	})
 }
 
@@ -45,13 +52,13 @@ func (s *Server) checkToken(r *http.Request, secret string, role api.Role) (api.
 	token, err := s.store.Token(r.Context(), secret)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return token, problem.New(wire.CodeUnauthorized, remedy, "the server does not know this token")
+		return token, s.refuse(r, remedy, errors.New("the server does not know this token"))
 	case err != nil:
 		return token, err
 	case !token.Revoked.IsZero():
-		return token, problem.New(wire.CodeUnauthorized, remedy, "the token was revoked on %s", token.Revoked.Format(time.DateOnly))
+		return token, s.refuse(r, remedy, fmt.Errorf("token %s was revoked on %s", token.ID, token.Revoked.Format(time.DateOnly)))
 	case !token.Expires.IsZero() && time.Now().After(token.Expires):
-		return token, problem.New(wire.CodeUnauthorized, remedy, "the token expired on %s", token.Expires.Format(time.DateOnly))
+		return token, s.refuse(r, remedy, fmt.Errorf("token %s expired on %s", token.ID, token.Expires.Format(time.DateOnly)))
 	case !token.Role.Allows(role):
 		return token, problem.New(wire.CodeForbidden, remedy, "this needs the %s role, and the token has the %s role", role, token.Role)
 	}
@@ -72,18 +79,39 @@ func (s *Server) createToken(r *http.Request, token api.Token) (api.NewToken, er
 	return api.NewToken{Token: token, Secret: secret}, err
 }
 
+func (s *Server) revokeToken(r *http.Request) (api.Token, error) {
+	token, err := s.store.RevokeToken(r.Context(), caller(r).Name, r.PathValue("id"))
+	if errors.Is(err, store.ErrNotFound) {
+		err = problem.New(wire.CodeNotFound, "policyctl tokens lists the ids", "there is no such token, or it is revoked already")
+	}
+	return token, err
+}
+
+func (s *Server) auditTrail(r *http.Request) ([]api.AuditEntry, error) {
+	limit, err := number(r, "limit", 50, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	return s.store.AuditTrail(r.Context(), time.UnixMilli(math.MaxInt64/1_000_000), int(limit))
+}
+
 // Bootstrap makes the first admin token, and writes its secret to a file, if there has never been a token.
 func (s *Server) Bootstrap(ctx context.Context, file string) error {
 	tokens, err := s.store.Tokens(ctx)
 	if err != nil || len(tokens) > 0 {
 		return err
 	}
+	s.log.Info("writing the first admin token", "file", file)
+	return WriteAdminToken(ctx, s.store, file)
+}
+
+// WriteAdminToken makes an admin token, and writes its secret to a file.
+func WriteAdminToken(ctx context.Context, data *store.Store, file string) error {
 	secret := store.NewSecret()
 	// The file comes first: a crash between the two must not leave a token that nobody has.
 	if err := privatefile.Write(file, []byte(secret+"\n")); err != nil {
 		return err
 	}
-	s.log.Info("wrote the first admin token", "file", file)
-	_, err = s.store.CreateToken(ctx, "policy-server", api.Token{Name: "admin", Role: api.Admin}, secret)
+	_, err := data.CreateToken(ctx, store.Operator, api.Token{Name: "admin", Role: api.Admin}, secret)
 	return err
 }

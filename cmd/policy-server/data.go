@@ -5,9 +5,11 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"example.com/policyd/problem"
 	"example.com/policyd/server/store"
 )
 
@@ -29,4 +31,40 @@ func (d *dataFlags) open(ctx context.Context) (*store.Store, error) {
 		return nil, err
 	}
 	return store.Open(ctx, d.location())
+}
+
+// openExisting does not make an empty database out of a mistyped name.
+func (d *dataFlags) openExisting(ctx context.Context) (*store.Store, error) {
+	if _, err := os.Stat(d.location()); err != nil && !store.IsPostgres(d.location()) {
+		return nil, problem.New("no-database", "give the --data that the server runs with", "there is no database: %w", err)
+	}
+	return d.open(ctx)
+}
+
+// untilStopped runs serve, and starts it afresh whenever a backup is restored under it.
+func (d *dataFlags) untilStopped(ctx context.Context, serve func(context.Context) error) error {
+	database, err := d.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	for ctx.Err() == nil {
+		started, err := database.Restored(ctx)
+		if err != nil {
+			return err
+		}
+		current, restart := context.WithCancel(ctx)
+		go func() {
+			for ticks := time.Tick(time.Second); current.Err() == nil; <-ticks {
+				if restored, err := database.Restored(current); err == nil && !restored.Equal(started) {
+					restart()
+				}
+			}
+		}()
+		err = serve(current)
+		if restart(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -2,31 +2,39 @@
 package api
 
 import (
+	"slices"
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
 	"example.com/policyd/sync/trust"
 )
 
 // The routes that admins call, beside wire.RepoPath.
 const (
-	ServerPath   = "/v1/server"
-	RootsPath    = "/v1/roots"
-	ReleasesPath = "/v1/releases"
-	BundlesPath  = "/v1/bundles/"
-	TokensPath   = "/v1/tokens"
-	StatusPath   = "/v1/status"
-	DevicesPath  = "/v1/devices"
+	ServerPath     = "/v1/server"
+	ServerKeysPath = "/v1/server/keys"
+	ProposalPath   = "/v1/proposal"
+	AuditPath      = "/v1/audit"
+	RootsPath      = "/v1/roots"
+	ReleasesPath   = "/v1/releases"
+	BundlesPath    = "/v1/bundles/"
+	TokensPath     = "/v1/tokens"
+	StatusPath     = "/v1/status"
+	DevicesPath    = "/v1/devices"
+	StandingPath   = "/v1/devices/standing"
+	ImportPath     = "/v1/devices/import"
+	EnrolledPath   = "/v1/enrolled/" // and a join token's id, ViaReceipt or ViaFile
 )
 
 // Server describes a server to a caller.
 type Server struct {
-	Version string           `json:"version"`
-	URL     string           `json:"url,omitempty"` // where devices reach it, if it was told
-	Key     attest.PublicKey `json:"key"`           // for a root to name
-	Caller  Caller           `json:"caller"`
-	Release int64            `json:"release"` // the newest that it serves; 0 for none
-	Highest int64            `json:"highest"` // the newest that any device says it has
+	Version string             `json:"version"`
+	URL     string             `json:"url,omitempty"` // where devices reach it, if it was told
+	Keys    []attest.PublicKey `json:"keys"`          // newest first
+	Caller  Caller             `json:"caller"`
+	Release int64              `json:"release"` // the newest that it serves; 0 for none
+	Highest int64              `json:"highest"` // the newest that any device says it has
 }
 
 // Publication is a new release, with any new roots. Its bundles are uploaded first.
@@ -35,6 +43,30 @@ type Publication struct {
 	Roots   [][]byte     `json:"roots,omitempty"`
 	Release trust.Signed `json:"release"`
 }
+
+// Proposal is a publication that lacks signatures.
+type Proposal struct {
+	Publication
+	NextRoot []byte `json:"nextRoot,omitempty"` // follows Roots
+	Sender   string `json:"sender"`             // of the latest signature
+}
+
+// ID names what is proposed.
+func (p Proposal) ID() string {
+	return bundle.Sum(slices.Concat(p.Release.Manifest, p.NextRoot)).Short()
+}
+
+// StandingChange revokes, retires or reinstates devices.
+type StandingChange struct {
+	Devices  []bundle.DeviceID `json:"devices"`
+	Standing Standing          `json:"standing"`
+}
+
+// How a device comes onto the roster without a join token.
+const (
+	ViaReceipt = "receipt" // it returned to a server that had forgotten it
+	ViaFile    = "file"    // an admin imported its attestations
+)
 
 // Release is a published release.
 type Release struct {

@@ -13,7 +13,7 @@ func (s Status) Warnings(now time.Time) (warnings []string) {
 		name, remedy string
 		ahead        time.Duration
 	}{
-		{"root", "run policyctl renew with the root key", 180 * day},
+		{"root", "run policyctl renew --root", 180 * day},
 		{"release", "run policyctl renew", 60 * day},
 		{"timestamp", "the server renews it daily, so check its log and its clock", 5 * day},
 	} {
@@ -23,7 +23,7 @@ func (s Status) Warnings(now time.Time) (warnings []string) {
 		}
 	}
 	if s.Highest > s.Release {
-		warnings = append(warnings, fmt.Sprintf("devices have release %d, and the server only %d, as after a restore: run policyctl push", s.Highest, s.Release))
+		warnings = append(warnings, fmt.Sprintf("devices have release %d, and the server only %d, as after a restore: run policyctl recover", s.Highest, s.Release))
 	}
 	if s.Stale > 0 {
 		warnings = append(warnings, fmt.Sprintf("devices that refuse what the server offers: %d", s.Stale))

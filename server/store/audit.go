@@ -8,6 +8,14 @@ import (
 	"example.com/policyd/server/api"
 )
 
+// Operator is the actor of what is done on the server's own machine.
+const Operator = "policy-server"
+
+// Record adds an action that changes nothing else to the audit trail.
+func (s *Store) Record(ctx context.Context, actor, action, detail string) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return record(ctx, tx, actor, action, detail) })
+}
+
 // record adds to the audit trail, in the transaction of the action itself.
 func record(ctx context.Context, tx *sql.Tx, actor, action, detail string) error {
 	_, err := tx.ExecContext(ctx, `INSERT INTO audit (happened, actor, action, detail) VALUES ($1, $2, $3, $4)`,

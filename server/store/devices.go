@@ -39,20 +39,51 @@ type Summary struct {
 	Irregular  time.Time          `json:"irregular,omitzero"` // when an attestation last failed to follow the head
 }
 
-// Enrol adds a device, unless it is there. A tokenID counts a use of that join token.
-func (s *Store) Enrol(ctx context.Context, id bundle.DeviceID, receipt attest.Envelope, tokenID string, now time.Time) error {
+// Enrol adds a device, unless it is there. via is api.ViaReceipt, api.ViaFile, or the id of a join token, which counts a use.
+func (s *Store) Enrol(ctx context.Context, id bundle.DeviceID, receipt attest.Envelope, via string, now time.Time) error {
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		err := changeOne(ctx, tx, ErrConflict, `INSERT INTO devices (id, receipt, receipt_sig, standing, left_fleet, heard, changed)
-			VALUES ($1, $2, $3, $4, 0, $5, $5) ON CONFLICT DO NOTHING`, id, receipt.Payload, receipt.Signatures[0].Sig, api.Active, millis(now))
-		if err != nil || tokenID == "" {
+		err := changeOne(ctx, tx, ErrConflict, `INSERT INTO devices (id, receipt, receipt_sig, standing, left_fleet, heard, changed, via)
+			VALUES ($1, $2, $3, $4, 0, $5, $5, $6) ON CONFLICT DO NOTHING`, id, receipt.Payload, receipt.Signatures[0].Sig, api.Active, millis(now), via)
+		if err != nil || via == "" || via == api.ViaReceipt || via == api.ViaFile {
 			return err
 		}
-		return changeOne(ctx, tx, ErrUsedUp, `UPDATE tokens SET uses = uses + 1 WHERE id = $1 AND (max_uses = 0 OR uses < max_uses)`, tokenID)
+		return changeOne(ctx, tx, ErrUsedUp, `UPDATE tokens SET uses = uses + 1 WHERE id = $1 AND (max_uses = 0 OR uses < max_uses)`, via)
 	})
 	if errors.Is(err, ErrConflict) {
 		return nil
 	}
 	return err
+}
+
+// EnrolledVia lists the devices that came in one way.
+func (s *Store) EnrolledVia(ctx context.Context, via string) ([]bundle.DeviceID, error) {
+	return list(ctx, s, scanValue[bundle.DeviceID], `SELECT id FROM devices WHERE via = $1 ORDER BY id`, via)
+}
+
+// SetStanding changes devices' standing, and returns those that it changed. A revoked device stays revoked.
+func (s *Store) SetStanding(ctx context.Context, actor string, change api.StandingChange) ([]bundle.DeviceID, error) {
+	now, left, changed := time.Now(), time.Time{}, []bundle.DeviceID{}
+	if change.Standing != api.Active {
+		left = now
+	}
+	action := map[api.Standing]string{api.Active: "reinstate device", api.Revoked: "revoke device", api.Retired: "retire device"}[change.Standing]
+	err := s.write(ctx, func(tx *sql.Tx) error {
+		for _, id := range change.Devices {
+			err := changeOne(ctx, tx, ErrNotFound, `UPDATE devices SET standing = $1, left_fleet = $2, changed = $3 WHERE id = $4 AND standing <> $1 AND standing <> $5`,
+				change.Standing, millis(left), millis(now), id, api.Revoked)
+			if errors.Is(err, ErrNotFound) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			if err := record(ctx, tx, actor, action, string(id)); err != nil {
+				return err
+			}
+			changed = append(changed, id)
+		}
+		return nil
+	})
+	return changed, err
 }
 
 const deviceColumns = `id, receipt, receipt_sig, standing, left_fleet, heard, summary`

@@ -35,7 +35,7 @@ func (s *Store) Resign(ctx context.Context, from Head, online publish.Online) er
 // Publish makes a release the newest, or returns ErrConflict if base no longer is.
 func (s *Store) Publish(ctx context.Context, base int64, roots trust.Chain, release api.Release, online publish.Online) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		err := changeOne(ctx, tx, ErrConflict, `UPDATE head SET newest = $1, version = $2, expires = $3, tuf_timestamp = $4, tuf_snapshot = $5 WHERE newest = $6`,
+		err := changeOne(ctx, tx, ErrConflict, `UPDATE head SET newest = $1, version = $2, expires = $3, tuf_timestamp = $4, tuf_snapshot = $5, proposal = NULL WHERE newest = $6`,
 			release.Version, online.Version, millis(online.Expires), online.Timestamp, online.Snapshot, base)
 		if err != nil {
 			return err
@@ -44,14 +44,26 @@ func (s *Store) Publish(ctx context.Context, base int64, roots trust.Chain, rele
 			if _, err := tx.ExecContext(ctx, `INSERT INTO roots (version, data) VALUES ($1, $2)`, root.Version(), root.Raw); err != nil {
 				return err
 			}
+			if err := record(ctx, tx, release.Publisher, "change keys", fmt.Sprintf("trust root %d, %s", root.Version(), root.Digest())); err != nil {
+				return err
+			}
 		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO releases (`+releaseColumns+`) VALUES ($1, $2, $3, $4, $5, $6)`,
-			release.Version, release.Signed.Root, millis(release.Published), release.Publisher, release.Signed.Targets, release.Signed.Manifest)
-		if err != nil {
-			return err
-		}
-		return record(ctx, tx, release.Publisher, "publish", fmt.Sprintf("release %d under trust root %d", release.Version, release.Signed.Root))
+		return addRelease(ctx, tx, "publish", release)
 	})
+}
+
+// Backfill puts back a past release, or returns ErrConflict if there is one of that number.
+func (s *Store) Backfill(ctx context.Context, release api.Release) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return addRelease(ctx, tx, "put back", release) })
+}
+
+func addRelease(ctx context.Context, tx *sql.Tx, action string, release api.Release) error {
+	err := changeOne(ctx, tx, ErrConflict, `INSERT INTO releases (`+releaseColumns+`) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+		release.Version, release.Signed.Root, millis(release.Published), release.Publisher, release.Signed.Targets, release.Signed.Manifest)
+	if err != nil {
+		return err
+	}
+	return record(ctx, tx, release.Publisher, action, fmt.Sprintf("release %d under trust root %d", release.Version, release.Signed.Root))
 }
 
 // Roots returns every trust root, oldest first.

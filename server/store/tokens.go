@@ -44,3 +44,15 @@ func (s *Store) Token(ctx context.Context, secret string) (api.Token, error) {
 func (s *Store) Tokens(ctx context.Context) ([]api.Token, error) {
 	return list(ctx, s, scanToken, `SELECT `+tokenColumns+` FROM tokens ORDER BY created`)
 }
+
+// RevokeToken ends a token, or returns ErrNotFound if none with this id is in force.
+func (s *Store) RevokeToken(ctx context.Context, actor, id string) (revoked api.Token, err error) {
+	err = s.write(ctx, func(tx *sql.Tx) (err error) {
+		revoked, err = scanToken(tx.QueryRowContext(ctx, `UPDATE tokens SET revoked = $1 WHERE id = $2 AND revoked = 0 RETURNING `+tokenColumns, millis(time.Now()), id))
+		if err != nil {
+			return err
+		}
+		return record(ctx, tx, actor, "revoke token", fmt.Sprintf("%s token %s (%s)", revoked.Role, id, revoked.Name))
+	})
+	return revoked, err
+}

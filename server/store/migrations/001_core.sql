@@ -3,7 +3,8 @@
 
 CREATE TABLE server_keys (
     generation  BIGINT PRIMARY KEY,
-    private_key BYTEA NOT NULL
+    private_key BYTEA NOT NULL,
+    reissued    BIGINT NOT NULL DEFAULT 0 -- when it had signed every receipt in the roster
 );
 
 CREATE TABLE roots (
@@ -31,7 +32,9 @@ CREATE TABLE head (
     version       BIGINT NOT NULL,
     expires       BIGINT NOT NULL,
     tuf_timestamp BYTEA,
-    tuf_snapshot  BYTEA
+    tuf_snapshot  BYTEA,
+    proposal      BYTEA, -- the next release, while it lacks signatures
+    restored      BIGINT NOT NULL DEFAULT 0
 );
 INSERT INTO head (newest, version, expires) VALUES (0, 0, 0);
 
@@ -52,6 +55,7 @@ CREATE TABLE devices (
     id          TEXT PRIMARY KEY,
     receipt     BYTEA NOT NULL,
     receipt_sig BYTEA NOT NULL,
+    via         TEXT NOT NULL DEFAULT '', -- the join token's id, 'receipt' or 'file'
     standing    TEXT NOT NULL,
     left_fleet  BIGINT NOT NULL,
     heard       BIGINT NOT NULL,

@@ -1,0 +1,131 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/wire"
+)
+
+func init() {
+	addRoutes(func(s *Server) []route {
+		return []route{
+			{"POST " + api.StandingPath, api.Admin, taking(bundle.MaxManifestSize, s.setStanding)},
+			{"POST " + api.ImportPath, api.Admin, s.importAttestations},
+			{"GET " + api.EnrolledPath + "{via}", api.Auditor, returning(s.enrolledVia)},
+		}
+	})
+}
+
+// setStanding returns the devices whose standing it changed.
+func (s *Server) setStanding(r *http.Request, change api.StandingChange) ([]bundle.DeviceID, error) {
+	if !slices.Contains([]api.Standing{api.Active, api.Revoked, api.Retired}, change.Standing) {
+		return nil, badRequest("there is no standing %q: choose active, revoked or retired", change.Standing)
+	}
+	changed, err := s.store.SetStanding(r.Context(), caller(r).Name, change)
+	if err != nil {
+		return nil, err
+	}
+	defer s.news.announce() // ends their polls
+	for _, id := range changed {
+		if _, err := s.fleet.Reload(r.Context(), id); err != nil {
+			return nil, err
+		}
+	}
+	return changed, nil
+}
+
+func (s *Server) enrolledVia(r *http.Request) (api.Devices, error) {
+	ids, err := s.store.EnrolledVia(r.Context(), r.PathValue("via"))
+	if err != nil {
+		return api.Devices{}, err
+	}
+	view, page := s.View(), api.Devices{Total: len(ids), Devices: []api.Device{}}
+	for _, id := range ids {
+		member, err := s.fleet.Get(r.Context(), id)
+		if err != nil {
+			return page, err
+		}
+		page.Devices = append(page.Devices, view.Describe(member))
+	}
+	return page, nil
+}
+
+// importAttestations takes one batch that was carried from a device. An admin's word enrols a device that is new.
+func (s *Server) importAttestations(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(w, r, wire.MaxRequestSize)
+	if err != nil {
+		return err
+	}
+	file, err := decode[wire.AttestationFile](body)
+	if err != nil {
+		return err
+	}
+	attestations, err := s.checkCarried(file)
+	if err != nil {
+		return err
+	}
+	device, err := s.fleet.Get(r.Context(), file.Key.DeviceID())
+	if errors.Is(err, store.ErrNotFound) {
+		device, _, err = s.enrol(r, attest.Receipt{Key: file.Key, Group: file.Group, Name: file.Facts.Name, Serial: file.Facts.Serial, Joined: attestations[0].Time}, api.ViaFile)
+	}
+	if err == nil {
+		err = s.checkStanding(device)
+	}
+	if err != nil {
+		return err
+	}
+	var fresh wire.Attestations
+	for i, a := range attestations {
+		if !stored(device, a) {
+			fresh.Envelopes = append(fresh.Envelopes, file.Envelopes[i])
+		}
+	}
+	if len(fresh.Envelopes) == 0 {
+		w.WriteHeader(http.StatusNoContent)
+		return nil
+	}
+	if body, err = json.Marshal(fresh); err != nil {
+		return err
+	}
+	if err := s.store.Record(r.Context(), caller(r).Name, "import attestations", "device "+string(device.ID)); err != nil {
+		return err
+	}
+	return s.receive(w, r, device, body)
+}
+
+// checkCarried verifies a batch before anything is enrolled on it.
+func (s *Server) checkCarried(file wire.AttestationFile) (attestations []attest.Attestation, err error) {
+	root := s.repository.Load().roots.Latest()
+	key, err := file.Key.Parse()
+	if err != nil || root == nil || root.Fleet != file.Fleet || len(file.Envelopes) == 0 {
+		return nil, badRequest("the file holds no attestations of this fleet")
+	}
+	for _, envelope := range file.Envelopes {
+		if err := envelope.Verify(key); err != nil {
+			return nil, badRequest("an attestation was altered: %w", err)
+		}
+		a, err := envelope.Attestation()
+		if err != nil {
+			return nil, badRequest("%w", err)
+		}
+		if a.Report != nil && a.Report.Group != file.Group {
+			return nil, badRequest("the file names another group than the device signed")
+		}
+		attestations = append(attestations, a)
+	}
+	return attestations, nil
+}
+
+// stored reports whether an earlier import brought an attestation: each file repeats those before it.
+func stored(device *fleet.Member, a attest.Attestation) bool {
+	head := device.Summary
+	return head != nil && a.Epoch == head.Epoch && (a.Seq < head.Seq || a.Seq == head.Seq && a.Report != nil)
+}

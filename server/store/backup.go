@@ -1,0 +1,188 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+)
+
+// Backup writes all data, as it is at one moment, to a SQLite file that only its owner can read.
+func (s *Store) Backup(ctx context.Context, path string) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), ".backup-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	if s.db == s.writer {
+		err = s.copyToFile(ctx, temporary.Name())
+	} else {
+		_, err = s.db.ExecContext(ctx, `VACUUM INTO $1`, temporary.Name())
+	}
+	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), path)
+}
+
+func (s *Store) copyToFile(ctx context.Context, path string) error {
+	file, err := Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	tables, err := file.tables(ctx)
+	if err == nil {
+		err = file.write(ctx, func(tx *sql.Tx) error { return s.copyTo(ctx, tx, tables) })
+	}
+	return errors.Join(err, file.Close())
+}
+
+// Restore replaces all data with a backup's, in one transaction, using scratch for a copy of it.
+// Tokens and devices that are revoked or retired now stay so.
+func (s *Store) Restore(ctx context.Context, backup io.Reader, scratch string) error {
+	path := filepath.Join(scratch, "backup.db") // opening migrates it
+	from, err := openBackup(ctx, backup, path)
+	if err != nil {
+		return problem.New("bad-backup", "give a whole file that policy-server backup wrote", "cannot use the backup, so nothing was changed: %w", err)
+	}
+	defer from.Close()
+	tables, err := from.tables(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.carryRevocations(ctx, from); err != nil {
+		return err
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if err := from.copyTo(ctx, tx, tables); err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, `UPDATE head SET restored = $1`, millis(time.Now())); err != nil {
+			return err
+		}
+		return record(ctx, tx, Operator, "restore", "")
+	})
+}
+
+// Restored returns when the data was last replaced by a backup.
+func (s *Store) Restored(ctx context.Context) (time.Time, error) {
+	at, err := scanValue[millis](s.db.QueryRowContext(ctx, `SELECT restored FROM head`))
+	return time.Time(at), err
+}
+
+func openBackup(ctx context.Context, backup io.Reader, path string) (*Store, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(file, backup)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	from, err := Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := scanValue[string](from.db.QueryRowContext(ctx, `PRAGMA quick_check`))
+	if keys, _ := from.ServerKeys(ctx); err != nil || verdict != "ok" || len(keys) == 0 {
+		return nil, errors.Join(errors.New("it is damaged, or not from policy-server"), from.Close())
+	}
+	return from, nil
+}
+
+func (s *Store) carryRevocations(ctx context.Context, to *Store) error {
+	return to.write(ctx, func(tx *sql.Tx) error {
+		carry := func(update, query string, args ...any) error {
+			return each(ctx, s, func(row scanner) error {
+				var id, word string
+				var at int64
+				err := row.Scan(&id, &word, &at)
+				if err == nil {
+					_, err = tx.ExecContext(ctx, update, id, word, at)
+				}
+				return err
+			}, query, args...)
+		}
+		return errors.Join(
+			carry(`UPDATE tokens SET revoked = $3 WHERE id = $1 AND hash = $2`, `SELECT id, hash, revoked FROM tokens WHERE revoked > 0`),
+			carry(`UPDATE devices SET standing = $2, left_fleet = $3 WHERE id = $1`, `SELECT id, standing, left_fleet FROM devices WHERE standing <> $1`, api.Active))
+	})
+}
+
+// tables lists a SQLite database's tables in the order of their making, in which none refers to a later one.
+func (s *Store) tables(ctx context.Context) ([]string, error) {
+	return list(ctx, s, scanValue[string],
+		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'goose%' ORDER BY rowid`)
+}
+
+// copyTo replaces tables with a snapshot of this store's.
+func (s *Store) copyTo(ctx context.Context, to *sql.Tx, tables []string) error {
+	from, err := s.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer from.Rollback() //nolint:errcheck // it only reads
+	for _, table := range slices.Backward(tables) {
+		if _, err := to.ExecContext(ctx, `DELETE FROM `+quote(table)); err != nil {
+			return err
+		}
+	}
+	for _, table := range tables {
+		if err := copyTable(ctx, from, to, quote(table)); err != nil {
+			return fmt.Errorf("table %s: %w", table, err)
+		}
+	}
+	return nil
+}
+
+func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+func copyTable(ctx context.Context, from, to *sql.Tx, table string) error {
+	rows, err := from.QueryContext(ctx, `SELECT * FROM `+table)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return err
+	}
+	var names, places []string
+	var cells []any
+	for i, column := range columns {
+		cell := any(new(any))
+		if column.DatabaseTypeName() == "BOOLEAN" { // SQLite would give a number
+			cell = new(sql.NullBool)
+		}
+		names, places, cells = append(names, quote(column.Name())), append(places, fmt.Sprint("$", i+1)), append(cells, cell)
+	}
+	insert, err := to.PrepareContext(ctx, fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, table, strings.Join(names, ", "), strings.Join(places, ", ")))
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for rows.Next() {
+		if err := rows.Scan(cells...); err != nil {
+			return err
+		}
+		values := slices.Clone(cells)
+		for i, value := range values {
+			if pointer, ok := value.(*any); ok {
+				values[i] = *pointer
+			}
+		}
+		if _, err := insert.ExecContext(ctx, values...); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
