@@ -8,15 +8,12 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/theupdateframework/go-tuf/v2/metadata"
-
 	"example.com/policyd/attest/evidence"
 	"example.com/policyd/attest/report"
 	"example.com/policyd/bundle"
 	"example.com/policyd/server/api"
 	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/trust"
-	"example.com/policyd/sync/wire"
 )
 
 // Report answers a question from the server's evidence, with releases and bundles verified against this admin's roots.
@@ -35,7 +32,7 @@ func (r *Repository) Report(ctx context.Context, q evidence.Question, progress f
 	}
 	stream.Progress, q.When = progress, evidence.When{} // the server has read it, by its own clock
 	return stream.Report(ctx, q, func(digest bundle.Digest) ([]byte, error) {
-		return r.session.Do(ctx, transport.Request{Method: http.MethodGet, Target: wire.RepoPath + trust.BundleFile(digest), Limit: bundle.MaxSize})
+		return r.source.bundle(ctx, digest)
 	})
 }
 
@@ -44,7 +41,11 @@ func (r *Repository) ExportEvidence(ctx context.Context, to io.Writer, when evid
 	if _, err := r.Published(); err != nil {
 		return evidence.Contents{}, err
 	}
-	signers, err := r.session.Home.Signers(r.Roots.Latest(), metadata.TARGETS, ask)
+	ring, err := r.session.Home.keyring(ctx, ask)
+	if err != nil {
+		return evidence.Contents{}, err
+	}
+	signer, err := ring.any(ctx, r.Roots.Latest(), trust.PublisherKey)
 	if err != nil {
 		return evidence.Contents{}, err
 	}
@@ -61,7 +62,7 @@ func (r *Repository) ExportEvidence(ctx context.Context, to io.Writer, when evid
 		return evidence.Contents{}, err
 	}
 	stream.Progress = progress
-	err = stream.Seal(to, signers[0])
+	err = stream.Seal(to, signer)
 	return stream.Contents(), err
 }
 

@@ -56,22 +56,24 @@ func load[T any](h Home, name string) (value T, found bool, err error) {
 	return file.Data, true, nil
 }
 
-func save[T any](h Home, name string, value T) error {
-	raw, err := json.MarshalIndent(stored[T]{homeFormat, value}, "", "  ")
-	if err != nil {
-		return err
-	}
-	return privatefile.Write(h.path(name), append(raw, '\n'))
+// encode returns a file's content. Only plain data is stored, which cannot fail to encode.
+func encode[T any](value T) []byte {
+	raw, _ := json.MarshalIndent(stored[T]{homeFormat, value}, "", "  ")
+	return append(raw, '\n')
 }
 
-// CheckOutside refuses a policy folder that holds this home, whose keys would end up in git or on devices.
+func save[T any](h Home, name string, value T) error {
+	return privatefile.Write(h.path(name), encode(value))
+}
+
+// CheckOutside refuses a policy folder or a static repository that holds this home, whose keys would end up in git or on the web.
 func (h Home) CheckOutside(policyDir string) error {
 	dir, err := filepath.Abs(policyDir)
 	if err != nil {
 		return err
 	}
 	if inside, err := filepath.Rel(dir, string(h)); err == nil && filepath.IsLocal(inside) {
-		return problem.New("home-in-policy", "use a folder of its own for the policy, or move POLICYCTL_HOME", "%s would hold your keys and token, in %s", policyDir, h)
+		return problem.New("home-in-policy", "use a folder of its own, or move POLICYCTL_HOME", "%s would hold your keys and token, in %s", policyDir, h)
 	}
 	return nil
 }

@@ -11,11 +11,13 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
+	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/wire"
 )
 
-// JoinToken makes a token with the group and limits of request.
-func (r *Repository) JoinToken(ctx context.Context, request api.Token) (wire.JoinToken, error) {
+// JoinToken makes a token with the group and limits of request. An address overrides where devices look.
+// For a static host it holds no secret, only the pin.
+func (r *Repository) JoinToken(ctx context.Context, request api.Token, address string) (wire.JoinToken, error) {
 	release, err := r.Published()
 	if err != nil {
 		return wire.JoinToken{}, err
@@ -25,14 +27,32 @@ func (r *Repository) JoinToken(ctx context.Context, request api.Token) (wire.Joi
 		return wire.JoinToken{}, problem.New(bundle.CodeUnknownGroup, "choose one of: "+strings.Join(slices.Sorted(maps.Keys(groups)), ", "),
 			"the published policy has no group %q", request.Group)
 	}
-	request.Role = api.Joiner
-	var made api.NewToken
-	if err := r.session.JSON(ctx, http.MethodPost, api.TokensPath, request, &made); err != nil {
-		return wire.JoinToken{}, err
-	}
 	root := r.Roots.Latest()
-	return wire.JoinToken{
-		Server: cmp.Or(release.Manifest.Server, r.Server.URL, r.session.Address()),
-		Fleet:  root.Fleet, RootVersion: root.Version(), Root: root.Digest(), Group: request.Group, Secret: made.Secret,
-	}, nil
+	token := wire.JoinToken{
+		Server: cmp.Or(address, release.Manifest.Server), Static: r.Static(),
+		Fleet: root.Fleet, RootVersion: root.Version(), Root: root.Digest(), Group: request.Group,
+	}
+	if !r.Static() {
+		token.Server = cmp.Or(token.Server, r.Server.URL, r.session.Address())
+	}
+	if token.Server != "" {
+		base, err := transport.ParseAddress(token.Server)
+		if err != nil {
+			return token, err
+		}
+		token.Server = base.String()
+	}
+	if r.Static() {
+		return token, nil
+	}
+	request.Role = api.Joiner
+	made, err := r.session.CreateToken(ctx, request)
+	token.Secret = made.Secret
+	return token, err
+}
+
+// CreateToken makes a token with the role, name and limits of request.
+func (s *Session) CreateToken(ctx context.Context, request api.Token) (made api.NewToken, err error) {
+	err = s.JSON(ctx, http.MethodPost, api.TokensPath, request, &made)
+	return made, err
 }

@@ -1,35 +1,76 @@
 package admin
 
 import (
+	"cmp"
+	"context"
+	"crypto"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"io/fs"
 	"os"
+	"os/user"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/secure-systems-lab/go-securesystemslib/encrypted"
 	"github.com/theupdateframework/go-tuf/v2/metadata"
 
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/publish"
+	"example.com/policyd/sync/trust"
 )
 
-// KeyRole says what an admin's key signs.
-type KeyRole string
-
-// The root key is needed only to change keys. The publisher key signs releases.
 const (
-	RootKey      KeyRole = "root"
-	PublisherKey KeyRole = "publisher"
+	cardPrefix    = "policyd-key1."
+	maxNameLength = 100
 )
+
+// Card is the public half of a key, which its holder hands to whoever has the root key.
+type Card struct {
+	Role   trust.KeyRole `json:"role"`
+	Name   string        `json:"name"`
+	Public *metadata.Key `json:"public"`
+}
+
+// Encode returns the card as one word.
+func (c Card) Encode() string {
+	data, _ := json.Marshal(c)
+	return cardPrefix + base64.RawURLEncoding.EncodeToString(data)
+}
+
+// ParseCard decodes a card, even one that was quoted or wrapped when pasted.
+func ParseCard(text string) (card Card, err error) {
+	encoded, ok := strings.CutPrefix(strings.Trim(strings.Join(strings.Fields(text), ""), `"'`), cardPrefix)
+	data, err := base64.RawURLEncoding.DecodeString(encoded)
+	if !ok || err != nil || json.Unmarshal(data, &card) != nil || card.Public == nil {
+		return card, problem.New("bad-key", "give the line that policyctl keys new printed, never a file from the keys folder", "this is not a whole public key")
+	}
+	return card, nil
+}
+
+func (c Card) parse() (public crypto.PublicKey, id string, err error) {
+	if c.Role != trust.RootKey && c.Role != trust.PublisherKey {
+		return nil, "", problem.New("bad-key", "choose publisher or root", "an admin's key cannot have the role %q", c.Role)
+	}
+	if len(c.Name) > maxNameLength || strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		return nil, "", problem.New("bad-key", "choose a short name", "the key's name is too long, or has control characters")
+	}
+	if public, err = c.Public.ToPublicKey(); err == nil {
+		_, id, err = publish.Key(public)
+	}
+	return public, id, err
+}
 
 // Key is one of this admin's signing keys.
 type Key struct {
-	ID     string          `json:"id"`
-	Role   KeyRole         `json:"role"`
-	Public *metadata.Key   `json:"public"`
-	Sealed json.RawMessage `json:"sealed"` // PKCS #8, under scrypt and secretbox
+	ID string `json:"id"`
+	Card
+	Sealed json.RawMessage `json:"sealed,omitempty"` // PKCS #8, under scrypt and secretbox
+	KMS    string          `json:"kms,omitempty"`    // or else where a sigstore KMS plugin finds it
 }
 
 // Passphrase returns the secret that protects the keys. With confirm, it is being chosen.
@@ -48,52 +89,97 @@ func (h Home) Keys() (keys []Key, err error) {
 	return keys, nil
 }
 
-// NewKey makes and stores a key.
-func (h Home) NewKey(role KeyRole, passphrase []byte) (Key, error) {
+func describeKey(role trust.KeyRole, name string, public crypto.PublicKey) (key Key, err error) {
+	if account, err := user.Current(); err == nil {
+		name = cmp.Or(name, account.Username)
+	}
+	key.Role, key.Name = role, name
+	if key.Public, key.ID, err = publish.Key(public); err == nil {
+		_, _, err = key.parse()
+	}
+	return key, err
+}
+
+// NewKey makes a key, under the passphrase of the home's other keys. An empty name is the user's.
+func (h Home) NewKey(role trust.KeyRole, name string, ask Passphrase) (Key, error) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {
 		return Key{}, err
 	}
-	der, err := x509.MarshalPKCS8PrivateKey(private)
+	key, err := describeKey(role, name, public)
 	if err != nil {
 		return Key{}, err
 	}
-	key := Key{Role: role}
-	if key.Public, key.ID, err = publish.Key(public); err != nil {
+	passphrase, err := h.passphrase(ask)
+	if err != nil {
 		return Key{}, err
 	}
-	if key.Sealed, err = encrypted.Encrypt(der, passphrase); err != nil {
-		return Key{}, err
+	der, err := x509.MarshalPKCS8PrivateKey(private)
+	if err == nil {
+		key.Sealed, err = encrypted.Encrypt(der, passphrase)
 	}
-	return key, save(h, "keys/"+string(role)+"-"+ShortID(key.ID)+".json", key)
+	return key, err
 }
+
+// passphrase makes sure that a typing slip does not seal a new key under a passphrase that nobody knows.
+func (h Home) passphrase(ask Passphrase) ([]byte, error) {
+	keys, err := h.Keys()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(keys, func(k Key) bool { return k.Sealed != nil })
+	if i < 0 {
+		return ask(true)
+	}
+	if _, err := keys[i].unseal(ask); err != nil {
+		return nil, err
+	}
+	return ask(false)
+}
+
+// KMSKey describes a key that exists in a KMS or HSM.
+func KMSKey(ctx context.Context, role trust.KeyRole, name, reference string) (Key, error) {
+	signer, err := openKMS(ctx, reference)
+	if err != nil {
+		return Key{}, err
+	}
+	key, err := describeKey(role, name, signer.public)
+	key.KMS = reference
+	return key, err
+}
+
+// KeyFile returns where this home keeps a key.
+func (h Home) KeyFile(key Key) string { return h.path(keyFile(key)) }
+
+func keyFile(key Key) string { return "keys/" + string(key.Role) + "-" + ShortID(key.ID) + ".json" }
+
+// SaveKey keeps a key in this home.
+func (h Home) SaveKey(key Key) error { return save(h, keyFile(key), key) }
 
 // EnsureKeys makes a root key and a publisher key if this home has no keys, and reports whether it did.
 func (h Home) EnsureKeys(ask Passphrase) (made bool, err error) {
 	if keys, err := h.Keys(); err != nil || len(keys) > 0 {
 		return false, err
 	}
-	passphrase, err := ask(true)
+	root, err := h.NewKey(trust.RootKey, "", ask)
 	if err != nil {
 		return false, err
 	}
-	for _, role := range []KeyRole{RootKey, PublisherKey} {
-		if _, err := h.NewKey(role, passphrase); err != nil {
-			return false, err
-		}
+	publisher, err := h.NewKey(trust.PublisherKey, "", ask)
+	if err != nil {
+		return false, err
 	}
-	return true, nil
+	return true, cmp.Or(h.SaveKey(root), h.SaveKey(publisher))
 }
 
-// Unlock returns the key's signer.
-func (k Key) Unlock(ask Passphrase) (publish.Signer, error) {
+func (k Key) unseal(ask Passphrase) (publish.Signer, error) {
 	passphrase, err := ask(false)
 	if err != nil {
 		return nil, err
 	}
 	der, err := encrypted.Decrypt(k.Sealed, passphrase)
 	if err != nil {
-		return nil, problem.New("wrong-passphrase", "use the passphrase that you chose at policyctl init", "the passphrase does not unlock %s key %s", k.Role, ShortID(k.ID))
+		return nil, problem.New("wrong-passphrase", "use the passphrase that you chose when you made your keys", "the passphrase does not unlock %s key %s", k.Role, ShortID(k.ID))
 	}
 	private, err := x509.ParsePKCS8PrivateKey(der)
 	if err != nil {

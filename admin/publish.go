@@ -2,158 +2,183 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/theupdateframework/go-tuf/v2/metadata"
-
+	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/sync/publish"
-	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
 )
 
 // maxClaimedLead bounds how far above ours a device's unsigned claim can move the next version.
-const maxClaimedLead = 100_000
+const maxClaimedLead = 1000
 
-// Behind reports whether devices, or this admin, have seen a newer release than the server has.
-func (r *Repository) Behind() bool { return r.highestKnown() > r.Server.Release }
-
-func (r *Repository) highestKnown() int64 {
-	signed := max(r.Server.Release, r.highest)
-	return max(signed, min(r.Server.Highest, signed+maxClaimedLead))
+// Behind reports whether the server lacks a release or a revocation that devices, or this admin, have seen.
+func (r *Repository) Behind() bool {
+	return r.highestKnown() > r.Server.Release ||
+		r.Latest != nil && (r.serverRoots < len(r.Roots) || len(r.revoked.Devices) > len(union(r.Latest.Manifest.Revoked, nil)))
 }
 
-// Serves reports whether the newest release already has this policy, so that there is nothing to publish.
-func (r *Repository) Serves(policy bundle.Policy) bool {
-	if r.Latest == nil || r.Behind() {
-		return false
+func (r *Repository) highestKnown() int64 {
+	signed := r.Server.Release
+	if r.Latest != nil {
+		signed = max(signed, r.Latest.Manifest.Version)
 	}
-	newest := r.Latest.Manifest.Newest()
-	policy.Version = newest.Version
-	offered, _ := json.Marshal(policy)
-	published, _ := json.Marshal(newest)
-	return slices.Equal(offered, published)
+	return max(signed, min(r.Server.Highest, signed+maxClaimedLead))
 }
 
 // Draft starts the next release. Until the caller changes it, it says what the newest says.
 func (r *Repository) Draft(message string) *bundle.Manifest {
+	draft := draftFrom(r.Latest, r.highestKnown()+1, message)
+	draft.Revoked = union(draft.Revoked, r.revoked.Devices)
+	return draft
+}
+
+// DraftAfterTheft starts a release from the last one that the admin trusts, numbered above all that a thief could sign.
+// It must be published with root, which must retire the stolen key.
+func (r *Repository) DraftAfterTheft(lastGood *trust.Release, root *publish.RootDraft, message string) *bundle.Manifest {
+	root.Floor = r.Roots.Latest().Ceiling + 1
+	return draftFrom(lastGood, root.Floor, message)
+}
+
+func draftFrom(base *trust.Release, version int64, message string) *bundle.Manifest {
 	var draft bundle.Manifest
-	if r.Latest != nil {
-		draft = *r.Latest.Manifest
-		draft.Previous = r.Latest.Digest
+	if base != nil {
+		draft = *base.Manifest
+		draft.Previous = base.Digest
 	}
-	draft.Format, draft.MinAgent, draft.Version = bundle.Format, bundle.AgentLevel, r.highestKnown()+1
+	draft.Format, draft.MinAgent, draft.Version = bundle.Format, bundle.AgentLevel, version
 	draft.Created, draft.Message, draft.GitCommit = time.Now().UTC().Truncate(time.Second), message, ""
 	return &draft
 }
 
-// Publish signs a draft and makes it the newest release. bundles has those that the newest release lacks.
-func (r *Repository) Publish(ctx context.Context, draft *bundle.Manifest, bundles map[bundle.Digest]*bundle.Bundle, ask Passphrase) error {
-	roots := r.Roots
-	if len(roots) == 0 {
-		var err error
-		if roots, err = r.firstRoot(ask); err != nil {
-			return err
+// Propose readies a draft for signing, with a new root unless that is nil. have holds the bundles that are new.
+// A new fleet, or a server that has lost its key, gets a new root in any case.
+func (r *Repository) Propose(ctx context.Context, draft *bundle.Manifest, have map[bundle.Digest]*bundle.Bundle, root *publish.RootDraft, ask Passphrase) (*Proposal, error) {
+	bundles, err := r.bundlesOf(ctx, draft, have)
+	if err != nil {
+		return nil, err
+	}
+	for digest, b := range bundles {
+		if r.Latest == nil || r.Latest.Sizes[digest] == 0 {
+			if err := refuseSecrets(b); err != nil {
+				return nil, err
+			}
 		}
 	}
-	signers, err := r.session.Home.Signers(roots.Latest(), metadata.TARGETS, ask)
+	switch {
+	case len(r.Roots) == 0:
+		root, err = r.firstRoot(ask)
+	case !r.Static() && !r.serverHoldsItsKey():
+		if root == nil {
+			root = publish.After(r.Roots.Latest())
+		}
+		err = r.RotateServerKey(ctx, root, false)
+	}
+	var rootRaw []byte
+	if err == nil && root != nil {
+		rootRaw, err = root.Encode(draft.Version, time.Now())
+	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sizes, err := r.upload(ctx, draft, bundles)
-	if err != nil {
-		return err
-	}
-	signed, err := publish.Release(roots.Latest().Version(), draft, sizes, signers...)
-	if err != nil {
-		return err
-	}
-	publication := api.Publication{Base: r.Server.Release, Roots: roots[r.serverRoots:].Raw(), Release: signed}
-	if err := r.session.JSON(ctx, http.MethodPost, api.ReleasesPath, publication, nil); err != nil {
-		return err
-	}
-	r.Roots = roots
-	return r.remember(draft.Version)
+	return r.newProposal(draft, bundles, rootRaw)
 }
 
-// upload sends the bundles that the server may lack, and returns the size of every one.
-func (r *Repository) upload(ctx context.Context, draft *bundle.Manifest, bundles map[bundle.Digest]*bundle.Bundle) (map[bundle.Digest]int64, error) {
-	sizes := map[bundle.Digest]int64{}
-	if r.Latest != nil {
-		maps.Copy(sizes, r.Latest.Sizes)
+func (r *Repository) serverHoldsItsKey() bool {
+	return slices.ContainsFunc(r.Server.Keys, func(public attest.PublicKey) bool {
+		key, err := public.Parse()
+		return err == nil && r.Roots.Latest().NamesServer(key)
+	})
+}
+
+// RotateServerKey has the server make a key, and names it in root. With stolen, receipts by its earlier keys become void.
+func (r *Repository) RotateServerKey(ctx context.Context, root *publish.RootDraft, stolen bool) error {
+	var public attest.PublicKey
+	if err := r.session.JSON(ctx, http.MethodPost, api.ServerKeysPath, nil, &public); problem.Is(err, wire.CodeForbidden) {
+		return problem.New(wire.CodeForbidden, "after the loss of a server, an admin runs policyctl recover", "the server needs a new key: %w", err)
+	} else if err != nil {
+		return err
 	}
-	for _, digest := range draft.Bundles() {
-		if sizes[digest] > 0 {
-			continue
-		}
-		raw := bundles[digest].Raw
-		if _, err := r.session.Do(ctx, transport.Request{Method: http.MethodPut, Target: api.BundlesPath + string(digest), Body: raw}); err != nil {
-			return nil, err
-		}
-		sizes[digest] = int64(len(raw))
+	key, err := public.Parse()
+	if err != nil {
+		return err
 	}
-	return sizes, nil
+	if _, id, _ := publish.Key(key); slices.ContainsFunc(r.Roots, func(old *trust.Root) bool { return old.Meta.Signed.Keys[id] != nil }) {
+		return problem.New(trust.CodeUntrusted, "rebuild the server", "the server offers an old key as a new one")
+	}
+	if stolen {
+		for _, old := range r.Roots {
+			root.Stolen = append(root.Stolen, old.Role(trust.ServerKey).KeyIDs...)
+		}
+		root.Stolen = slices.Compact(slices.Sorted(slices.Values(root.Stolen)))
+	}
+	return root.Add(trust.ServerKey, key, "")
 }
 
 // firstRoot starts the fleet with this admin's two keys and the server's.
-func (r *Repository) firstRoot(ask Passphrase) (trust.Chain, error) {
-	home := r.session.Home
-	if _, err := home.EnsureKeys(ask); err != nil {
-		return nil, err
-	}
+func (r *Repository) firstRoot(ask Passphrase) (*publish.RootDraft, error) {
+	home, root := r.session.Home, publish.NewFleet(r.Static())
 	keys, err := home.Keys()
 	if err != nil {
 		return nil, err
 	}
-	find := func(role KeyRole) int { return slices.IndexFunc(keys, func(k Key) bool { return k.Role == role }) }
-	rootKey, publisherKey := find(RootKey), find(PublisherKey)
-	if rootKey < 0 || publisherKey < 0 {
-		return nil, problem.New("no-key", "put both back in "+home.path("keys"), "the first release needs a root key and a publisher key")
-	}
-	signer, err := keys[rootKey].Unlock(ask)
-	if err != nil {
-		return nil, err
-	}
-	publisher, err := keys[publisherKey].Public.ToPublicKey()
-	if err != nil {
-		return nil, err
-	}
-	server, err := r.Server.Key.Parse()
-	if err != nil {
-		return nil, err
-	}
-	raw, err := publish.FirstRoot(signer, publisher, server, time.Now())
-	if err != nil {
-		return nil, err
-	}
-	return trust.Chain{}.Extend(raw)
-}
-
-// Signers unlocks this home's keys that a root trusts for a TUF role. There is at least one.
-func (h Home) Signers(root *trust.Root, role string, ask Passphrase) (signers []publish.Signer, err error) {
-	keys, err := h.Keys()
-	if err != nil {
-		return nil, err
-	}
-	for _, key := range keys {
-		if !root.Trusts(role, key.ID) {
-			continue
+	for _, role := range []trust.KeyRole{trust.RootKey, trust.PublisherKey} {
+		i := slices.IndexFunc(keys, func(k Key) bool { return k.Role == role })
+		if i < 0 {
+			key, err := home.NewKey(role, "", ask)
+			if err == nil {
+				err = home.SaveKey(key)
+			}
+			if err != nil {
+				return nil, err
+			}
+			i, keys = len(keys), append(keys, key)
 		}
-		signer, err := key.Unlock(ask)
-		if err != nil {
+		if err := r.AddKey(root, keys[i].Card); err != nil {
 			return nil, err
 		}
-		signers = append(signers, signer)
 	}
-	if len(signers) == 0 {
-		return nil, problem.New("no-key", "restore your keys, or ask the holder of the root key to add yours",
-			"%s has no key that this fleet trusts to sign that", h.path("keys"))
+	if r.Static() {
+		return root, nil
 	}
-	return signers, nil
+	if len(r.Server.Keys) == 0 {
+		return nil, problem.New(trust.CodeUntrusted, "check the server", "the server has no key")
+	}
+	server, err := r.Server.Keys[0].Parse()
+	if err != nil {
+		return nil, err
+	}
+	return root, root.Add(trust.ServerKey, server, "")
+}
+
+// AddKey names an admin's key in root, unless the fleet knows it already, or once did.
+func (r *Repository) AddKey(root *publish.RootDraft, card Card) error {
+	public, id, err := card.parse()
+	switch {
+	case err != nil:
+		return err
+	case len(r.Roots) > 0 && r.Roots.Latest().Meta.Signed.Keys[id] != nil:
+		return problem.New("known-key", "policyctl keys lists the keys", "the fleet already trusts key %s", ShortID(id))
+	case r.Roots.Retired(id):
+		return problem.New("retired-key", "make another with policyctl keys new", "key %s was retired, and is never accepted again", ShortID(id))
+	}
+	return root.Add(card.Role, public, card.Name)
+}
+
+// upload sends the bundles that the repository may lack.
+func (r *Repository) upload(ctx context.Context, bundles map[bundle.Digest]*bundle.Bundle) error {
+	for digest, b := range bundles {
+		if r.Static() || r.served == nil || r.served.Sizes[digest] == 0 {
+			if err := r.source.putBundle(ctx, b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -2,74 +2,109 @@ package admin
 
 import (
 	"context"
-	"fmt"
-	"net/http"
 	"slices"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
-	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/trust"
 	"example.com/policyd/sync/wire"
 )
 
-const memoryFile = "fleet.json"
-
-// memory is what this admin has verified before. No server can take it back.
-type memory struct {
-	Roots   [][]byte `json:"roots"`
-	Highest int64    `json:"highest"` // release version
-}
-
 // Repository is what has been published, as verified at one moment.
 type Repository struct {
 	Server api.Server
-	Roots  trust.Chain    // empty before the first release
-	Latest *trust.Release // nil before the first release
+	Roots  trust.Chain // empty before the first release
+	// Latest is the newest release that the newest root accepts, from the server or, after a restore, from this admin's home.
+	Latest *trust.Release
 
 	session     *Session
-	serverRoots int   // how many of Roots the server has
-	highest     int64 // of the releases that this admin has seen
+	source      source
+	kept        shelf          // this admin's copy, which no server can take back
+	served      *trust.Release // the server's newest
+	serverRoots int            // how many of Roots the server has
+	revoked     revocations
 }
 
 // Repository fetches and verifies the roots and the newest release. The first roots that a home sees are pinned.
 func (s *Session) Repository(ctx context.Context) (*Repository, error) {
-	known, _, err := load[memory](s.Home, memoryFile)
+	r := &Repository{session: s, source: serverSource{s}, kept: shelf{dir: s.Home.path("server")}}
+	if r.Static() {
+		r.source, r.kept = staticSource{shelf{s.folder, true}}, shelf{dir: s.Home.path("static")}
+	}
+	known, err := r.kept.roots()
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{session: s, highest: known.Highest}
-	if r.Server, err = Get[api.Server](ctx, s, api.ServerPath); err != nil {
+	if r.Roots, err = r.Roots.Extend(known...); err != nil {
 		return nil, err
 	}
-	offered, err := Get[[][]byte](ctx, s, api.RootsPath)
-	if err != nil {
+	var offered [][]byte
+	if r.Server, offered, err = r.source.describe(ctx); err != nil {
 		return nil, err
 	}
-	shared := min(len(offered), len(known.Roots))
-	if !slices.EqualFunc(offered[:shared], known.Roots[:shared], slices.Equal) {
-		return nil, problem.New(trust.CodeUntrusted, "check the address; for another fleet, use another POLICYCTL_HOME",
-			"the server's trust root is not the one pinned in %s", s.Home.path(memoryFile))
-	}
-	r.serverRoots = len(offered)
-	if r.Roots, err = r.Roots.Extend(slices.Concat(known.Roots, offered[shared:])...); err != nil {
+	if err := r.merge(offered); err != nil {
 		return nil, err
 	}
-	if r.Server.Release > 0 {
-		if r.Latest, err = r.Release(ctx, r.Server.Release); err != nil {
-			return nil, err
-		}
+	if r.serverRoots = len(offered); s.Pin != "" && !r.Roots.Pins(s.Pin) {
+		return nil, problem.New(trust.CodeUntrusted, "check the address, and the fingerprint that policyctl keys shows another admin", "the server does not have the trust root that you named")
 	}
-	if len(r.Roots) > len(known.Roots) || r.Server.Release > known.Highest {
-		err = r.remember(r.Server.Release)
+	if err := r.findLatest(ctx); err != nil {
+		return nil, err
 	}
-	return r, err
+	return r, r.remember()
 }
 
-func (r *Repository) remember(version int64) error {
-	r.highest = max(r.highest, version)
-	return save(r.session.Home, memoryFile, memory{Roots: r.Roots.Raw(), Highest: r.highest})
+// Static reports whether the repository is a folder for a static host, which has no staging and hears from no device.
+func (r *Repository) Static() bool { return r.session.folder != "" }
+
+// merge adds those of a chain of roots, from version 1, that are new.
+func (r *Repository) merge(offered [][]byte) (err error) {
+	shared := min(len(offered), len(r.Roots))
+	if !slices.EqualFunc(offered[:shared], r.Roots[:shared].Raw(), slices.Equal) {
+		return problem.New(trust.CodeUntrusted, "check the address; for another fleet, use another POLICYCTL_HOME",
+			"the repository's trust root is not the one pinned in %s", r.kept.dir)
+	}
+	if r.Roots, err = r.Roots.Extend(offered[shared:]...); err == nil && len(r.Roots) > 0 && r.Roots[0].Version() != 1 {
+		return problem.New(trust.CodeUntrusted, "check the server", "the trust roots do not start with version 1")
+	}
+	return err
+}
+
+// findLatest accepts only what the newest root does, so that no draft starts from what a retired key signed.
+func (r *Repository) findLatest(ctx context.Context) (err error) {
+	var candidates []trust.Signed
+	if r.Server.Release > 0 {
+		stored, err := r.source.release(ctx, r.Server.Release)
+		if err != nil {
+			return err
+		}
+		if r.served, err = r.verify(stored, r.Server.Release); err != nil {
+			return err
+		}
+		candidates = append(candidates, stored.Signed)
+	}
+	versions := r.kept.versions()
+	if len(versions) > 0 {
+		stored, _, err := r.kept.findRelease(versions[0])
+		if err != nil {
+			return err
+		}
+		candidates = append(candidates, stored.Signed)
+	}
+	if len(r.Roots) == 0 {
+		return nil
+	}
+	for _, signed := range candidates {
+		if release, err := r.Roots.Latest().Verify(signed); err == nil && (r.Latest == nil || release.Manifest.Version > r.Latest.Manifest.Version) {
+			release.Signed.Root, r.Latest = signed.Root, release
+		}
+	}
+	if r.Latest == nil {
+		return problem.New(trust.CodeUntrusted, "run this again; if it persists, the repository was tampered with: restore it from a backup",
+			"the newest release is not signed by the keys of trust root %d", r.Roots.Latest().Version())
+	}
+	return nil
 }
 
 // Published returns the newest release, or an error that says how to make the first.
@@ -80,33 +115,58 @@ func (r *Repository) Published() (*trust.Release, error) {
 	return r.Latest, nil
 }
 
-// Release fetches and verifies one release.
+// Release returns one release. If the keys that signed it are retired, a later release must vouch for it.
 func (r *Repository) Release(ctx context.Context, version int64) (*trust.Release, error) {
-	stored, err := Get[api.Release](ctx, r.session, fmt.Sprintf("%s/%d", api.ReleasesPath, version))
+	release, err := r.fetch(ctx, version)
 	if err != nil {
 		return nil, err
 	}
-	stored.Version = version
-	return r.verify(stored)
+	if _, err := r.Roots.Latest().Verify(release.Signed); err == nil {
+		return release, nil
+	}
+	wanted := r.Latest.Digest
+	follow := func(_ api.Release, later *trust.Release) bool {
+		if later.Digest == wanted && wanted != release.Digest {
+			wanted = later.Manifest.Previous
+		}
+		return later.Manifest.Version > version
+	}
+	follow(api.Release{}, r.Latest)
+	if err := r.History(ctx, follow); err != nil || wanted == release.Digest {
+		return release, err
+	}
+	return nil, problem.New(trust.CodeUntrusted, "push that policy from its folder instead", "only retired keys vouch for release %d", version)
 }
 
-func (r *Repository) verify(stored api.Release) (*trust.Release, error) {
+// fetch prefers this admin's own copy of a release.
+func (r *Repository) fetch(ctx context.Context, version int64) (*trust.Release, error) {
+	stored, found, err := r.kept.findRelease(version)
+	if !found {
+		stored, err = r.source.release(ctx, version)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.verify(stored, version)
+}
+
+func (r *Repository) verify(stored api.Release, version int64) (*trust.Release, error) {
 	release, err := r.Roots.Verify(stored.Signed)
-	if err == nil && release.Manifest.Version != stored.Version {
-		return nil, problem.New(trust.CodeUntrusted, "check the server", "the server gave release %d for release %d", release.Manifest.Version, stored.Version)
+	if err == nil && release.Manifest.Version != version {
+		return nil, problem.New(trust.CodeUntrusted, "check the server", "the server gave release %d for release %d", release.Manifest.Version, version)
 	}
 	return release, err
 }
 
-// History passes each release to visit, verified and newest first, until visit returns false.
+// History passes each release to visit, newest first and verified under the keys of its time, until visit returns false.
 func (r *Repository) History(ctx context.Context, visit func(api.Release, *trust.Release) bool) error {
 	for before := r.Server.Release + 1; ; {
-		page, err := Get[[]api.Release](ctx, r.session, fmt.Sprintf("%s?before=%d", api.ReleasesPath, before))
+		page, err := r.source.releases(ctx, before)
 		if err != nil || len(page) == 0 {
 			return err
 		}
 		for _, stored := range page {
-			release, err := r.verify(stored)
+			release, err := r.verify(stored, stored.Version)
 			if err != nil || stored.Version >= before || !visit(stored, release) {
 				return err
 			}
@@ -117,13 +177,23 @@ func (r *Repository) History(ctx context.Context, visit func(api.Release, *trust
 
 // Bundles fetches and verifies a release's bundles. Those in have are not fetched again.
 func (r *Repository) Bundles(ctx context.Context, release *trust.Release, have map[bundle.Digest]*bundle.Bundle) (map[bundle.Digest]*bundle.Bundle, error) {
+	return r.bundlesOf(ctx, release.Manifest, have)
+}
+
+func (r *Repository) bundlesOf(ctx context.Context, manifest *bundle.Manifest, have map[bundle.Digest]*bundle.Bundle) (map[bundle.Digest]*bundle.Bundle, error) {
 	bundles := map[bundle.Digest]*bundle.Bundle{}
-	for digest, size := range release.Sizes {
+	for _, digest := range manifest.Bundles() {
 		if bundles[digest] = have[digest]; bundles[digest] != nil {
 			continue
 		}
-		raw, err := r.session.Do(ctx, transport.Request{Method: http.MethodGet, Target: wire.RepoPath + trust.BundleFile(digest), Limit: size})
-		if err != nil {
+		if bundles[digest] = r.kept.findBundle(digest); bundles[digest] != nil {
+			continue
+		}
+		raw, err := r.source.bundle(ctx, digest)
+		if problem.Is(err, wire.CodeNotFound) {
+			return nil, problem.New(wire.CodeNotFound, "have the admin who published it run policyctl recover",
+				"neither the repository nor your home has bundle %s of release %d", digest.Short(), manifest.Version)
+		} else if err != nil {
 			return nil, err
 		}
 		if bundles[digest], err = trust.OpenBundle(digest, raw); err != nil {
@@ -132,6 +202,3 @@ func (r *Repository) Bundles(ctx context.Context, release *trust.Release, have m
 	}
 	return bundles, nil
 }
-
-// Static reports whether the repository is a folder for a static host, which has no staging and hears from no device.
-func (r *Repository) Static() bool { return false }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/sync/transport"
@@ -22,6 +23,9 @@ type Login struct {
 type Session struct {
 	*transport.Client
 	Home Home
+	Pin  bundle.Digest // if set, one of the trust roots must have this fingerprint
+
+	folder string // in place of a server
 }
 
 // Open starts a session with the saved login.
@@ -35,7 +39,7 @@ func Open() (*Session, error) {
 		return nil, err
 	}
 	if !found {
-		return nil, problem.New("not-logged-in", "run policyctl login URL --token-file FILE", "you are not logged in to a server")
+		return nil, problem.New("not-logged-in", "run policyctl login URL --token-file FILE; for a static host, pass --to DIR", "you are not logged in to a server")
 	}
 	return login.Connect(home)
 }

@@ -63,11 +63,11 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request, device *fleet.Memb
 	for {
 		announced := s.news.wait()
 		repo := s.repository.Load()
+		if err := s.checkStanding(device); err != nil {
+			return err
+		}
 		advance := s.advance(repo, device)
 		if tag := repo.tag(advance); tag != poll.Tag || wantReport {
-			if err := s.checkStanding(device); err != nil {
-				return err
-			}
 			offer := &wire.Offer{Tag: tag, Root: repo.roots.Latest().Version(), Advance: advance, WantReport: wantReport}
 			offer.Files = repo.lacked(poll, device.Device, advance)
 			w.Header().Set("Content-Type", "application/x-tar")

@@ -44,6 +44,7 @@ type Server struct {
 	archive  *archive
 	examiner *attest.Examiner
 	nonces   *nonces
+	failures failures
 	inbox    chan delivery
 	stopping chan struct{}
 

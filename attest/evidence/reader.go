@@ -125,9 +125,13 @@ func (s *Stream) readRelease() error {
 }
 
 // keyNames spells keys for people.
-func keyNames(_ *trust.Root, ids ...string) (names []string) {
+func keyNames(root *trust.Root, ids ...string) (names []string) {
 	for _, id := range ids {
-		names = append(names, "key "+bundle.Digest(id).Short())
+		name := "key " + bundle.Digest(id).Short()
+		if holder := root.Names[id]; holder != "" {
+			name += " (" + holder + ")"
+		}
+		names = append(names, name)
 	}
 	return names
 }

@@ -27,7 +27,7 @@ func init() {
 			if options.Webhook, err = webhook.Open(webhookURL, webhookSecretFile); err != nil {
 				return err
 			}
-			return serve(cmd.Context(), data, endpoint, options)
+			return data.untilStopped(cmd.Context(), func(ctx context.Context) error { return serve(ctx, data, endpoint, options) })
 		},
 	}
 	data.add(cmd)

@@ -8,11 +8,13 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
+	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 )
 
 func init() {
 	var request api.Token
+	var address string
 	lifetime := cli.Duration(90 * 24 * time.Hour)
 	cmd := &cobra.Command{
 		Use: "join-token", Short: "Print a token that enrols devices", Args: cli.Args(0, 0),
@@ -21,14 +23,23 @@ func init() {
 			if err != nil {
 				return err
 			}
+			if repo.Static() && (cmd.Flags().Changed("uses") || cmd.Flags().Changed("expires")) {
+				return problem.New("usage", "limit access at the host instead", "a static host cannot count uses, or end a token")
+			}
 			request.Expires = time.Now().Add(time.Duration(lifetime))
-			token, err := repo.JoinToken(cmd.Context(), request)
+			token, err := repo.JoinToken(cmd.Context(), request, address)
 			if err != nil {
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), token.Encode())
-			fmt.Fprintf(cmd.ErrOrStderr(), "Enrols devices in group %s at %s until %s.\n",
-				cli.Text(token.Group), cli.Text(token.Server), request.Expires.Format(time.DateOnly))
+			switch notes, group := cmd.ErrOrStderr(), cli.Text(token.Group); {
+			case !token.Static:
+				fmt.Fprintf(notes, "Enrols devices in group %s at %s until %s.\n", group, cli.Text(token.Server), request.Expires.Format(time.DateOnly))
+			case token.Server != "":
+				fmt.Fprintf(notes, "Joins devices to group %s at %s. It only pins the trust root: it has no secret, and does not expire.\n", group, cli.Text(token.Server))
+			default:
+				fmt.Fprintf(notes, "Joins devices to group %s for policyd apply only. For devices that poll the host, pass --url.\n", group)
+			}
 			return nil
 		},
 	}
@@ -36,5 +47,6 @@ func init() {
 	cmd.Flags().StringVar(&request.Name, "name", "join token", "what to call it in lists")
 	cmd.Flags().Int64Var(&request.MaxUses, "uses", 0, "enrol at most this many devices (default no limit)")
 	cmd.Flags().Var(&lifetime, "expires", "stop enrolling after this long")
-	root.AddCommand(cmd)
+	cmd.Flags().StringVar(&address, "url", "", "the `ADDRESS` at which devices find the server, or the static host")
+	root.AddCommand(toFlag(cmd))
 }

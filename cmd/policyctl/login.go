@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/admin"
+	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/problem"
 )
@@ -27,6 +28,7 @@ func init() {
 	}
 	cmd.Flags().StringVar(&tokenFile, "token-file", "", "read the API token from `FILE`, or - for standard input")
 	cmd.Flags().StringVar(&login.CAFile, "ca-file", "", "also trust the certificate authority in `FILE`")
+	cmd.Flags().String("root", "", "require the trust root with this `FINGERPRINT`, which policyctl keys shows another admin")
 	_ = cmd.MarkFlagRequired("token-file")
 	root.AddCommand(cmd)
 }
@@ -48,6 +50,11 @@ func logIn(cmd *cobra.Command, login admin.Login) error {
 	if err != nil {
 		return err
 	}
+	if pin, _ := cmd.Flags().GetString("root"); cmd.Flags().Changed("root") {
+		if session.Pin = bundle.Digest(strings.ToLower(strings.TrimSpace(pin))); !session.Pin.Valid() {
+			return problem.New("usage", "give all 64 digits that policyctl keys shows", "--root is not a fingerprint")
+		}
+	}
 	repo, err := session.Repository(cmd.Context())
 	if err != nil {
 		return err
@@ -65,7 +72,11 @@ func logIn(cmd *cobra.Command, login admin.Login) error {
 
 // openRepository returns what has been published, verified.
 func openRepository(cmd *cobra.Command) (*admin.Session, *admin.Repository, error) {
-	session, err := admin.Open()
+	open := admin.Open
+	if to := cmd.Flags().Lookup("to"); to != nil && to.Changed && to.Usage == toUsage { // in reports, --to is a date
+		open = func() (*admin.Session, error) { return admin.OpenStatic(to.Value.String()) }
+	}
+	session, err := open()
 	if err != nil {
 		return nil, nil, err
 	}

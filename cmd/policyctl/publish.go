@@ -2,24 +2,98 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/admin"
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/sync/publish"
+	"example.com/policyd/sync/trust"
 )
+
+const toUsage = "use the repository in `DIR`, for a static host, instead of a server"
 
 // toFlag adds --to, which [openRepository] honours.
 func toFlag(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().String("to", "", "use the repository in `DIR`, for a static host, instead of a server")
+	cmd.Flags().String("to", "", toUsage)
 	return cmd
 }
 
 // publishDraft signs a draft, sends it, and says what became of it. It is not published if it waits for approval.
 func publishDraft(cmd *cobra.Command, repo *admin.Repository, draft *bundle.Manifest, bundles map[bundle.Digest]*bundle.Bundle) (published bool, err error) {
-	if err := repo.Publish(cmd.Context(), draft, bundles, passphrase); err != nil {
+	proposal, err := repo.Propose(cmd.Context(), draft, bundles, nil, passphrase)
+	if err != nil {
 		return false, err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Published release %d.\n", draft.Version)
+	showChanges(cmd, proposal)
+	return submit(cmd, repo, proposal)
+}
+
+// publishChange shows, confirms and publishes a release that leaves the policy alone. root is nil if no key changes.
+func publishChange(cmd *cobra.Command, repo *admin.Repository, draft *bundle.Manifest, root *publish.RootDraft, confirmed func() error) error {
+	proposal, err := repo.Propose(cmd.Context(), draft, nil, root, passphrase)
+	if err != nil {
+		return err
+	}
+	showChanges(cmd, proposal)
+	if err := confirm(cmd, fmt.Sprintf("Publish this as release %d?", draft.Version)); err != nil {
+		return err
+	}
+	if confirmed != nil {
+		if err := confirmed(); err != nil {
+			return err
+		}
+	}
+	_, err = submit(cmd, repo, proposal)
+	return err
+}
+
+func showChanges(cmd *cobra.Command, proposal *admin.Proposal) {
+	for _, line := range proposal.Changes() {
+		fmt.Fprintf(cmd.OutOrStdout(), "  %s\n", cli.Text(line))
+	}
+}
+
+func submit(cmd *cobra.Command, repo *admin.Repository, proposal *admin.Proposal) (published bool, err error) {
+	out, version, first := cmd.OutOrStdout(), proposal.Manifest.Version, len(repo.Roots) == 0
+	outcome, err := proposal.Submit(cmd.Context(), passphrase)
+	if err != nil {
+		return false, err
+	}
+	var lacks []string
+	for _, kind := range []trust.KeyRole{trust.RootKey, trust.PublisherKey} {
+		if n := outcome.Lacks[kind]; n > 0 {
+			lacks = append(lacks, cli.Count(n, "more "+string(kind)+" signature"))
+		}
+	}
+	if len(lacks) > 0 {
+		fmt.Fprintf(out, "Release %d is waiting for approval: it needs %s. Next, whoever holds such a key runs: policyctl approve %s\n",
+			version, strings.Join(lacks, " and "), proposal.ID())
+		return false, nil
+	}
+	fmt.Fprintf(out, "Published release %d.\n", version)
+	if first {
+		fmt.Fprintf(out, "Trust root: %s\n", repo.Roots.Latest().Digest())
+	}
+	if outcome.PutBack > 0 {
+		fmt.Fprintf(out, "Put back %s from your home.\n", cli.Count(outcome.PutBack, "earlier release"))
+	}
+	if outcome.Warning != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: the history has a gap: %s\n", cli.Text(outcome.Warning.Error()))
+	}
+	if repo.Static() {
+		fmt.Fprintf(out, "A static host has no staging and gets no reports: each device takes this at its next poll. Run policyctl renew before %s.\n", cli.Time(repo.Latest.Expires))
+	}
 	return true, nil
+}
+
+// openPublished is [openRepository] for a command that needs a release to build on.
+func openPublished(cmd *cobra.Command) (*admin.Session, *admin.Repository, error) {
+	session, repo, err := openRepository(cmd)
+	if err == nil {
+		_, err = repo.Published()
+	}
+	return session, repo, err
 }

@@ -2,7 +2,6 @@
 package api
 
 import (
-	"slices"
 	"time"
 
 	"example.com/policyd/attest"
@@ -47,13 +46,9 @@ type Publication struct {
 // Proposal is a publication that lacks signatures.
 type Proposal struct {
 	Publication
+	ID       string `json:"id"`
 	NextRoot []byte `json:"nextRoot,omitempty"` // follows Roots
 	Sender   string `json:"sender"`             // of the latest signature
-}
-
-// ID names what is proposed.
-func (p Proposal) ID() string {
-	return bundle.Sum(slices.Concat(p.Release.Manifest, p.NextRoot)).Short()
 }
 
 // StandingChange revokes, retires or reinstates devices.

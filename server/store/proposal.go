@@ -28,7 +28,7 @@ func (s *Store) Propose(ctx context.Context, proposal api.Proposal) error {
 		if err := changeOne(ctx, tx, ErrConflict, `UPDATE head SET proposal = $1 WHERE newest = $2`, raw, proposal.Base); err != nil {
 			return err
 		}
-		return record(ctx, tx, proposal.Sender, "sign proposal", fmt.Sprintf("proposal %s, after release %d", proposal.ID(), proposal.Base))
+		return record(ctx, tx, proposal.Sender, "sign proposal", fmt.Sprintf("proposal %.12s, after release %d", proposal.ID, proposal.Base))
 	})
 }
 

@@ -28,7 +28,7 @@ func (c *Client) staticOffer(ctx context.Context, tag string, root int64) (*wire
 	if err != nil || string(bundle.Sum(timestamp)) == tag {
 		return nil, err
 	}
-	offer := &wire.Offer{Tag: string(bundle.Sum(timestamp)), Root: root, Files: map[string][]byte{trust.TimestampFile: timestamp}}
+	offer := &wire.Offer{Tag: string(bundle.Sum(timestamp)), Root: root, Advance: true, Files: map[string][]byte{trust.TimestampFile: timestamp}}
 	for ; offer.Root < root+maxRootSteps; offer.Root++ {
 		name := trust.RootFile(offer.Root + 1)
 		raw, err := c.staticFile(ctx, name, trust.MaxRootSize)

@@ -1,0 +1,81 @@
+package admin
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/sync/trust"
+)
+
+// KeyLabel spells a key for people: "publisher key 1a2b3c4d5e6f (ci)".
+func KeyLabel(root *trust.Root, kind trust.KeyRole, id string) string {
+	label := fmt.Sprintf("%s key %s", kind, ShortID(id))
+	if name := root.Names[id]; name != "" {
+		label += " (" + name + ")"
+	}
+	return label
+}
+
+// Changes says what a proposal changes beside the policy: keys, revocations and the server's address.
+func (p *Proposal) Changes() (lines []string) {
+	if old := p.repo.Roots.Latest(); old != nil && p.Root != nil {
+		lines = rootChanges(old, p.Root)
+	}
+	var before bundle.Manifest
+	if p.repo.Latest != nil {
+		before = *p.repo.Latest.Manifest
+	}
+	for _, id := range without(p.Manifest.Revoked, before.Revoked) {
+		lines = append(lines, "revoke device "+string(id))
+	}
+	for _, id := range without(before.Revoked, p.Manifest.Revoked) {
+		lines = append(lines, "lift the signed revocation of device "+string(id))
+	}
+	if p.Manifest.Server != before.Server {
+		lines = append(lines, fmt.Sprintf("move devices to the server at %q", p.Manifest.Server))
+	}
+	return lines
+}
+
+func rootChanges(old, next *trust.Root) (lines []string) {
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	for _, kind := range []trust.KeyRole{trust.RootKey, trust.PublisherKey, trust.ServerKey} {
+		was, is := old.Role(kind), next.Role(kind)
+		for _, id := range without(is.KeyIDs, was.KeyIDs) {
+			add("add %s", KeyLabel(next, kind, id))
+		}
+		for _, id := range without(was.KeyIDs, is.KeyIDs) {
+			add("retire %s", KeyLabel(old, kind, id))
+		}
+		for _, id := range was.KeyIDs {
+			if slices.Contains(is.KeyIDs, id) && old.Names[id] != next.Names[id] {
+				add("rename %s to %q", KeyLabel(old, kind, id), next.Names[id])
+			}
+		}
+		if was.Threshold != is.Threshold {
+			add("require %d of %d %s keys, where %d would do", is.Threshold, len(is.KeyIDs), kind, was.Threshold)
+		}
+	}
+	for _, id := range without(next.Stolen, old.Stolen) {
+		add("void the receipts of server key %s", ShortID(id))
+	}
+	for _, id := range without(old.Stolen, next.Stolen) {
+		add("accept again the receipts of stolen server key %s", ShortID(id))
+	}
+	if old.Floor != next.Floor {
+		add("refuse releases below %d", next.Floor)
+	}
+	add("trust root %d lasts until %s, or release %d", next.Version(), next.Expires().Format(time.DateOnly), next.Ceiling)
+	return lines
+}
+
+// without returns the items of a that b lacks.
+func without[T comparable](a, b []T) []T {
+	inB := make(map[T]bool, len(b))
+	for _, item := range b {
+		inB[item] = true
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(item T) bool { return inB[item] })
+}

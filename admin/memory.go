@@ -1,0 +1,117 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
+)
+
+const revocationsFile = "revoked.json"
+
+// revocations is what a restored server may have forgotten.
+type revocations struct {
+	Floor   int64             `json:"floor"` // of the root. When it rises, a thief may have signed some of Devices.
+	Devices []bundle.DeviceID `json:"devices"`
+	Tokens  []string          `json:"tokens"`
+}
+
+// remember keeps the roots, the newest release and all revocations in this admin's home.
+func (r *Repository) remember() (err error) {
+	if r.Latest == nil {
+		return nil
+	}
+	if r.revoked, _, err = load[revocations](Home(r.kept.dir), revocationsFile); err != nil {
+		return err
+	}
+	if floor := r.Roots.Latest().Floor; floor != r.revoked.Floor {
+		r.revoked.Floor, r.revoked.Devices = floor, nil
+	}
+	r.revoked.Devices = union(r.revoked.Devices, r.Latest.Manifest.Revoked)
+	if err := r.kept.putRelease(r.Latest); err != nil {
+		return err
+	}
+	if err := r.kept.putRoots(r.Roots); err != nil {
+		return err
+	}
+	return r.kept.write(revocationsFile, encode(r.revoked))
+}
+
+func union(a, b []bundle.DeviceID) []bundle.DeviceID {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// keep copies bundles to this admin's home, from which a lost server can be rebuilt.
+func (r *Repository) keep(bundles map[bundle.Digest]*bundle.Bundle) error {
+	for digest, b := range bundles {
+		if err := r.kept.write(trust.BundleFile(digest), b.Raw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// putBack gives a restored server the releases after a version that this home has whole, and returns how many.
+func (r *Repository) putBack(ctx context.Context, after int64) (count int, err error) {
+	for _, version := range r.kept.versions() {
+		if version <= after || version >= r.Latest.Manifest.Version {
+			continue
+		}
+		release, err := r.fetch(ctx, version)
+		if err != nil {
+			return count, err
+		}
+		bundles, err := r.Bundles(ctx, release, nil)
+		if problem.Is(err, wire.CodeNotFound) {
+			continue
+		}
+		if err == nil {
+			err = r.upload(ctx, bundles)
+		}
+		if err == nil {
+			err = r.source.backfill(ctx, release)
+		}
+		if err != nil {
+			return count, fmt.Errorf("cannot put back release %d: %w", version, err)
+		}
+		count++
+	}
+	return count, nil
+}
+
+// RevokeToken ends an API token or a join token, and remembers that.
+func (r *Repository) RevokeToken(ctx context.Context, id string) (token api.Token, err error) {
+	if err := r.session.JSON(ctx, http.MethodDelete, api.TokensPath+"/"+url.PathEscape(id), nil, &token); err != nil || slices.Contains(r.revoked.Tokens, id) {
+		return token, err
+	}
+	if r.revoked, _, err = load[revocations](Home(r.kept.dir), revocationsFile); err != nil {
+		return token, err
+	}
+	r.revoked.Tokens = append(r.revoked.Tokens, id)
+	return token, r.kept.write(revocationsFile, encode(r.revoked))
+}
+
+// RevokeAgain repeats on a restored server the revocations that this home knows of, and returns the tokens that needed it.
+func (r *Repository) RevokeAgain(ctx context.Context) (tokens []api.Token, err error) {
+	if r.Static() {
+		return nil, nil
+	}
+	if _, err := r.session.SetStanding(ctx, api.Revoked, r.revoked.Devices); err != nil {
+		return nil, err
+	}
+	for _, id := range r.revoked.Tokens {
+		if token, err := r.RevokeToken(ctx, id); err == nil {
+			tokens = append(tokens, token)
+		} else if !problem.Is(err, wire.CodeNotFound) {
+			return tokens, err
+		}
+	}
+	return tokens, nil
+}

@@ -1,0 +1,240 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/theupdateframework/go-tuf/v2/metadata"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/sync/publish"
+	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
+)
+
+// Proposal is a release, and perhaps a root, that is collecting signatures.
+type Proposal struct {
+	Manifest *bundle.Manifest
+	Bundles  map[bundle.Digest]*bundle.Bundle
+	Root     *trust.Root // nil if no key changes
+
+	repo        *Repository
+	manifestRaw []byte
+	targets     *metadata.Metadata[metadata.TargetsType]
+}
+
+// newProposal builds what is signed from what an admin is shown, so that nothing unseen can be in it.
+func (r *Repository) newProposal(manifest *bundle.Manifest, bundles map[bundle.Digest]*bundle.Bundle, root []byte) (*Proposal, error) {
+	sizes := map[bundle.Digest]int64{}
+	for digest, b := range bundles {
+		sizes[digest] = int64(len(b.Raw))
+	}
+	unsigned, err := publish.Release(0, manifest, sizes)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proposal{Manifest: manifest, Bundles: bundles, repo: r, manifestRaw: unsigned.Manifest}
+	if p.targets, err = metadata.Targets().FromBytes(unsigned.Targets); err == nil && root != nil {
+		p.Root, err = trust.ParseProposed(root)
+	}
+	return p, err
+}
+
+// Pending returns the proposal that waits for approval.
+func (r *Repository) Pending(ctx context.Context) (*Proposal, error) {
+	stored, err := r.source.proposal(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.merge(slices.Concat(r.Roots[:r.serverRoots].Raw(), stored.Roots)); err != nil {
+		return nil, err
+	}
+	manifest, err := bundle.ParseManifest(stored.Release.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.Roots) == 0 || stored.Base != r.Server.Release || r.Latest != nil && manifest.Version <= r.Latest.Manifest.Version {
+		return nil, problem.New(wire.CodeConflict, "its author should run their command again", "the proposal is out of date")
+	}
+	bundles, err := r.bundlesOf(ctx, manifest, nil)
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.newProposal(manifest, bundles, stored.NextRoot)
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := metadata.Targets().FromBytes(stored.Release.Targets)
+	if err != nil {
+		return nil, problem.New(trust.CodeUntrusted, "reject it with policyctl approve --reject", "the proposal is damaged: %w", err)
+	}
+	p.targets.Signatures = theirs.Signatures
+	return p, nil
+}
+
+// Reject drops the proposal that waits for approval.
+func (r *Repository) Reject(ctx context.Context) error {
+	if _, err := r.source.proposal(ctx); err != nil {
+		return err
+	}
+	return r.source.withdraw(ctx)
+}
+
+// ID names what is proposed, whoever has signed it.
+func (p *Proposal) ID() string {
+	var root []byte
+	if p.Root != nil {
+		unsigned := *p.Root.Meta
+		unsigned.Signatures = nil
+		root, _ = unsigned.ToBytes(false) // it was decoded from JSON
+	}
+	return bundle.Sum(slices.Concat(p.manifestRaw, root)).Short()
+}
+
+// demand is one root's call for signatures on one document.
+type demand struct {
+	root *trust.Root
+	kind trust.KeyRole
+	meta any
+}
+
+func (d demand) signed() []string { return d.root.SignedBy(d.kind, d.meta) }
+func (d demand) lacks() int       { return d.root.Role(d.kind).Threshold - len(d.signed()) }
+
+// demands has the release's first. A new root needs its own root keys, and those of the root before it.
+func (p *Proposal) demands() []demand {
+	current := p.repo.Roots.Latest()
+	if p.Root == nil {
+		return []demand{{current, trust.PublisherKey, p.targets}}
+	}
+	demands := []demand{{p.Root, trust.PublisherKey, p.targets}, {p.Root, trust.RootKey, p.Root.Meta}}
+	if current != nil {
+		demands = append(demands, demand{current, trust.RootKey, p.Root.Meta})
+	}
+	return demands
+}
+
+// Signers names the keys that have signed so far, of those that the fleet trusts now.
+func (p *Proposal) Signers() (names []string) {
+	current := p.repo.Roots.Latest()
+	for _, d := range p.demands() {
+		for _, id := range d.signed() {
+			if name := KeyLabel(current, d.kind, id); current.Trusts(d.kind.TUF(), id) && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// Outcome says what became of a proposal.
+type Outcome struct {
+	Lacks   map[trust.KeyRole]int // signatures; empty if it was published
+	PutBack int                   // past releases that a restored server got back
+	Warning error                 // why it did not get them all
+}
+
+// Submit signs with the keys at hand. It publishes if that is enough, and otherwise leaves the proposal for others to approve.
+func (p *Proposal) Submit(ctx context.Context, ask Passphrase) (Outcome, error) {
+	r, outcome := p.repo, Outcome{Lacks: map[trust.KeyRole]int{}}
+	ring, err := r.session.Home.keyring(ctx, ask)
+	if err != nil {
+		return outcome, err
+	}
+	added := false
+	for _, d := range p.demands() {
+		signed, err := p.sign(ctx, d, ring)
+		if err != nil {
+			return outcome, err
+		}
+		if added = added || signed; d.lacks() > 0 {
+			outcome.Lacks[d.kind] = max(outcome.Lacks[d.kind], d.lacks())
+		}
+	}
+	var publisher publish.Signer
+	if r.Static() && len(outcome.Lacks) == 0 {
+		if publisher, err = ring.any(ctx, p.demands()[0].root, trust.PublisherKey); problem.Is(err, codeNoKey) {
+			outcome.Lacks[trust.PublisherKey] = 1 // for the timestamp
+		} else if err != nil {
+			return outcome, err
+		}
+	}
+	if len(outcome.Lacks) > 0 && !added {
+		return outcome, ring.errNoKey("that can add a signature to this")
+	}
+	if err := r.upload(ctx, p.Bundles); err != nil {
+		return outcome, err
+	}
+	if err := r.keep(p.Bundles); err != nil {
+		return outcome, err
+	}
+	proposal, err := p.encode()
+	if err != nil {
+		return outcome, err
+	}
+	if len(outcome.Lacks) > 0 {
+		return outcome, r.source.propose(ctx, proposal)
+	}
+	return r.publish(ctx, proposal, publisher)
+}
+
+// sign adds the signatures that a demand lacks and the ring can give.
+func (p *Proposal) sign(ctx context.Context, d demand, ring *keyring) (added bool, err error) {
+	for _, key := range ring.trusted(d.root, d.kind) {
+		if d.lacks() <= 0 || slices.Contains(d.signed(), key.ID) {
+			continue
+		}
+		signer, err := ring.unlock(ctx, key)
+		if err != nil {
+			return false, err
+		}
+		if d.kind == trust.RootKey {
+			_, err = publish.Sign(p.Root.Meta, signer)
+		} else {
+			_, err = publish.Sign(p.targets, signer)
+		}
+		if err != nil {
+			return false, err
+		}
+		if added = true; !slices.Contains(d.signed(), key.ID) {
+			return false, fmt.Errorf("the signature that %s made does not verify", KeyLabel(d.root, d.kind, key.ID))
+		}
+	}
+	return added, nil
+}
+
+func (p *Proposal) encode() (proposal api.Proposal, err error) {
+	r := p.repo
+	proposal.ID, proposal.Base, proposal.Roots = p.ID(), r.Server.Release, r.Roots[r.serverRoots:].Raw()
+	proposal.Release.Manifest = p.manifestRaw
+	if proposal.Release.Targets, err = publish.Sign(p.targets); err == nil && p.Root != nil {
+		proposal.NextRoot, err = publish.Sign(p.Root.Meta)
+	}
+	return proposal, err
+}
+
+// publish sends a fully signed proposal, if devices would accept it.
+func (r *Repository) publish(ctx context.Context, p api.Proposal, publisher publish.Signer) (outcome Outcome, err error) {
+	roots := r.Roots
+	if p.NextRoot != nil {
+		if roots, err = roots.Extend(p.NextRoot); err != nil {
+			return outcome, err
+		}
+	}
+	release, err := roots.Latest().Verify(p.Release)
+	if err != nil {
+		return outcome, err
+	}
+	if err := r.source.publish(ctx, p.Base, roots[r.serverRoots:], release, publisher); err != nil {
+		return outcome, err
+	}
+	r.Roots, r.serverRoots, r.Latest, r.served, r.Server.Release = roots, len(roots), release, release, release.Manifest.Version
+	if err := r.remember(); err != nil {
+		return outcome, fmt.Errorf("release %d is published, but your home has no copy: %w", release.Manifest.Version, err)
+	}
+	outcome.PutBack, outcome.Warning = r.putBack(ctx, p.Base)
+	return outcome, nil
+}

@@ -1,0 +1,110 @@
+package admin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/internal/privatefile"
+	"example.com/policyd/server/api"
+	"example.com/policyd/sync/trust"
+)
+
+const releasesDir = "releases"
+
+// shelf is a folder of roots, releases and bundles: a static repository, or an admin's own copy of what was published.
+type shelf struct {
+	dir    string
+	public bool // a web server must be able to read it, whatever the umask
+}
+
+func (s shelf) path(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+
+// read returns nil for a file that is not there.
+func (s shelf) read(name string) ([]byte, error) {
+	data, err := os.ReadFile(s.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+func (s shelf) write(name string, data []byte) error {
+	if old, _ := s.read(name); old != nil && slices.Equal(old, data) {
+		return nil
+	}
+	if !s.public {
+		return privatefile.Write(s.path(name), data)
+	}
+	if err := makePublicDir(filepath.Dir(s.path(name))); err != nil {
+		return err
+	}
+	hidden := s.path(name) + ".new"
+	if err := privatefile.Write(hidden, data); err != nil {
+		return err
+	}
+	return cmp.Or(os.Chmod(hidden, 0o644), os.Rename(hidden, s.path(name)))
+}
+
+func makePublicDir(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
+		return err
+	}
+	return cmp.Or(makePublicDir(filepath.Dir(dir)), os.MkdirAll(dir, 0o755), os.Chmod(dir, 0o755))
+}
+
+func (s shelf) roots() (roots [][]byte, err error) {
+	for {
+		raw, err := s.read(trust.RootFile(int64(len(roots) + 1)))
+		if raw == nil {
+			return roots, err
+		}
+		roots = append(roots, raw)
+	}
+}
+
+func (s shelf) putRoots(roots trust.Chain) error {
+	for _, root := range roots {
+		if err := s.write(trust.RootFile(root.Version()), root.Raw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// versions lists the releases, newest first.
+func (s shelf) versions() (versions []int64) {
+	entries, _ := os.ReadDir(s.path(releasesDir))
+	for _, entry := range entries {
+		if version, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), ".json"), 10, 64); err == nil {
+			versions = append(versions, version)
+		}
+	}
+	slices.SortFunc(versions, func(a, b int64) int { return cmp.Compare(b, a) })
+	return versions
+}
+
+func releaseFile(version int64) string { return fmt.Sprintf("%s/%d.json", releasesDir, version) }
+
+func (s shelf) findRelease(version int64) (api.Release, bool, error) {
+	return load[api.Release](Home(s.dir), releaseFile(version))
+}
+
+func (s shelf) putRelease(release *trust.Release) error {
+	m := release.Manifest
+	return s.write(releaseFile(m.Version), encode(api.Release{Version: m.Version, Published: m.Created, Signed: release.Signed}))
+}
+
+// findBundle returns nil for a bundle that is missing or damaged.
+func (s shelf) findBundle(digest bundle.Digest) *bundle.Bundle {
+	raw, _ := s.read(trust.BundleFile(digest))
+	b, _ := trust.OpenBundle(digest, raw)
+	return b
+}

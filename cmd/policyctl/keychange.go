@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/policyd/admin"
+	"example.com/policyd/internal/cli"
+	"example.com/policyd/internal/textfile"
+	"example.com/policyd/problem"
+	"example.com/policyd/sync/publish"
+	"example.com/policyd/sync/trust"
+)
+
+// keyChange is the next trust root, being written.
+type keyChange struct {
+	cmd      *cobra.Command
+	home     admin.Home
+	repo     *admin.Repository
+	root     *publish.RootDraft
+	lastGood int64 // if a publisher key was stolen
+	made     *admin.Key
+}
+
+// keyChangeCommand makes a command of an edit, which returns the release's message.
+func keyChangeCommand(use, short string, arguments int, edit func(c *keyChange, args []string) (string, error)) *cobra.Command {
+	return toFlag(yesFlag(&cobra.Command{
+		Use: use, Short: short, Args: cli.Args(arguments, arguments),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			session, repo, err := openPublished(cmd)
+			if err != nil {
+				return err
+			}
+			c := &keyChange{cmd: cmd, home: session.Home, repo: repo, root: publish.After(repo.Roots.Latest())}
+			c.lastGood, _ = cmd.Flags().GetInt64("last-good")
+			message, err := edit(c, args)
+			if err != nil {
+				return err
+			}
+			return c.publish(message)
+		},
+	}))
+}
+
+func lastGoodFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Int64("last-good", 0, "the key was stolen: go back to release `N`, and void whatever was signed after it")
+	return cmd
+}
+
+func (c *keyChange) publish(message string) error {
+	r := &release{cmd: c.cmd, repo: c.repo, draft: c.repo.Draft(message)}
+	if c.lastGood != 0 {
+		good, err := c.repo.Release(c.cmd.Context(), c.lastGood)
+		if err != nil {
+			return err
+		}
+		bundles, err := c.repo.Bundles(c.cmd.Context(), good, nil)
+		if err != nil {
+			return err
+		}
+		r.draft = c.repo.DraftAfterTheft(good, c.root, message)
+		if err := r.showProposed(bundles); err != nil {
+			return err
+		}
+	}
+	return publishChange(c.cmd, c.repo, r.draft, c.root, func() error {
+		if c.made == nil {
+			return nil
+		}
+		return saveKey(c.cmd, c.home, *c.made)
+	})
+}
+
+// find returns the key with this id or name. A role means this admin's own key of that role, or else the only one.
+func (c *keyChange) find(text string) (listedKey, error) {
+	keys, err := trustedKeys(c.home, c.repo.Roots.Latest())
+	if err != nil {
+		return listedKey{}, err
+	}
+	keys = slices.DeleteFunc(keys, func(k listedKey) bool {
+		byID := len(text) >= 6 && strings.HasPrefix(k.ID, strings.ToLower(text))
+		return text == "" || !byID && !strings.EqualFold(k.Name, text) && !strings.EqualFold(string(k.Role), text)
+	})
+	if ofRole := slices.DeleteFunc(slices.Clone(keys), func(k listedKey) bool { return !strings.EqualFold(string(k.Role), text) }); len(ofRole) > 0 {
+		keys = ofRole
+		if own := slices.DeleteFunc(slices.Clone(keys), func(k listedKey) bool { return k.Held == "" }); len(own) > 0 {
+			keys = own
+		}
+	}
+	if len(keys) != 1 {
+		return listedKey{}, problem.New("usage", "give one of the ids that policyctl keys lists", "%q names %s that the fleet trusts", text, cli.Count(len(keys), "key"))
+	}
+	return keys[0], nil
+}
+
+func addKeyCommand() *cobra.Command {
+	return keyChangeCommand("add FILE", "Trust the key that policyctl keys new printed", 1, func(c *keyChange, args []string) (string, error) {
+		text, err := textfile.Read(args[0])
+		if err != nil {
+			return "", err
+		}
+		card, err := admin.ParseCard(string(text))
+		if err != nil {
+			return "", err
+		}
+		return "Add a " + string(card.Role) + " key for " + card.Name, c.repo.AddKey(c.root, card)
+	})
+}
+
+func rotateKeyCommand() *cobra.Command {
+	var flags keyFlags
+	var stolen bool
+	cmd := keyChangeCommand("rotate root|publisher|server|KEY", "Replace a key with a new one", 1, func(c *keyChange, args []string) (string, error) {
+		old, err := c.find(args[0])
+		message := "Rotate " + string(old.Role) + " key " + admin.ShortID(old.ID)
+		switch {
+		case err != nil:
+			return "", err
+		case old.Role == trust.ServerKey:
+			return message, c.repo.RotateServerKey(c.cmd.Context(), c.root, stolen)
+		case stolen:
+			return "", problem.New("usage", "for an admin's key, pass --last-good with the last release that you trust", "--stolen is for the server's key")
+		}
+		flags.name = cmp.Or(flags.name, old.Name)
+		key, err := flags.make(c.cmd, c.home, old.Role)
+		if err != nil {
+			return "", err
+		}
+		c.made = &key
+		return message, cmp.Or(c.repo.AddKey(c.root, key.Card), c.root.Remove(old.Role, old.ID))
+	})
+	flags.add(cmd)
+	cmd.Flags().BoolVar(&stolen, "stolen", false, "for the server's key: refuse the enrolment receipts that the old keys signed")
+	return lastGoodFlag(cmd)
+}
+
+func revokeKeyCommand() *cobra.Command {
+	var threshold int
+	cmd := keyChangeCommand("revoke KEY", "Stop trusting an admin's key, for good", 1, func(c *keyChange, args []string) (string, error) {
+		key, err := c.find(args[0])
+		if err != nil {
+			return "", err
+		}
+		if key.Role == trust.ServerKey {
+			return "", problem.New("usage", "run policyctl keys rotate server --stolen", "the server needs a key")
+		}
+		if threshold != 0 {
+			c.root.SetThreshold(key.Role, threshold)
+		}
+		return "Revoke " + string(key.Role) + " key " + admin.ShortID(key.ID), c.root.Remove(key.Role, key.ID)
+	})
+	cmd.Flags().IntVar(&threshold, "threshold", 0, "how many of the remaining keys must sign (default as now)")
+	return lastGoodFlag(cmd)
+}
+
+func thresholdCommand() *cobra.Command {
+	return keyChangeCommand("threshold publisher|root N", "Set how many keys must sign a release, or a change of keys", 2, func(c *keyChange, args []string) (string, error) {
+		kind := trust.KeyRole(strings.ToLower(args[0]))
+		n, err := strconv.Atoi(args[1])
+		if err != nil || kind != trust.PublisherKey && kind != trust.RootKey {
+			return "", problem.New("usage", "for example: policyctl keys threshold publisher 2", "a threshold is a role and a number")
+		}
+		c.root.SetThreshold(kind, n)
+		return "Require " + cli.Count(n, string(kind)+" signature"), nil
+	})
+}
