@@ -46,6 +46,7 @@ func (s *service) pullLoop(ctx context.Context) {
 	for ctx.Err() == nil {
 		err := s.joinIfConfigured(ctx)
 		if err == nil {
+			s.tokenUsed()
 			break
 		}
 		s.deliver(ctx, &news{err: err})

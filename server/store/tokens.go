@@ -24,10 +24,15 @@ func NewSecret() string { return "pdt_" + rand.Text() }
 
 // CreateToken stores a token with the hash of its secret.
 func (s *Store) CreateToken(ctx context.Context, actor string, t api.Token, secret string) (api.Token, error) {
+	return s.CreateHashedToken(ctx, actor, t, bundle.Sum([]byte(secret)))
+}
+
+// CreateHashedToken stores a token whose secret the server never sees.
+func (s *Store) CreateHashedToken(ctx context.Context, actor string, t api.Token, hash bundle.Digest) (api.Token, error) {
 	t.ID, t.Created, t.Uses, t.Revoked = strings.ToLower(rand.Text()[:10]), time.Now().UTC(), 0, time.Time{}
 	return t, s.write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO tokens (`+tokenColumns+`, hash) VALUES ($1, $2, $3, $4, $5, 0, $6, $7, 0, $8)`,
-			t.ID, t.Name, t.Role, t.Group, t.MaxUses, millis(t.Created), millis(t.Expires), bundle.Sum([]byte(secret)))
+			t.ID, t.Name, t.Role, t.Group, t.MaxUses, millis(t.Created), millis(t.Expires), hash)
 		if err != nil {
 			return err
 		}
