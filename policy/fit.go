@@ -161,18 +161,34 @@ func (f *fitting) checkSurroundings() {
 		case ours && !f.shipped.folders[name]:
 			f.shipped.reportMissing(name, cwd.At, f.found)
 		case relative || !ours && strings.IndexAny(cwd.Text, "$~%") == 0:
-			at := f.at
-			f.at = cwd.At
-			f.cannotRun("remove cwd, or use a folder under "+bundle.PolicyDirVar, "Copilot looks for %s in the open repository, and most have no such folder", cwd.Text)
-			f.at = at
+			f.cannotRun("remove cwd, or use a folder under "+bundle.PolicyDirVar, "Copilot looks for the cwd %s in the open repository, and most have no such folder", cwd.Text)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Env)) {
 		value := f.hook.Node.Get("env", name)
 		f.shipped.checkReferences(strings.ReplaceAll(value.Text, `\`, "/"), value.At, f.found)
-		loadsCode := slices.Contains([]string{"PATH", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "BASH_ENV"}, name) && !copilot.IsWindowsPath(value.Text)
-		if loadsCode && slices.ContainsFunc(strings.FieldsFunc(value.Text, func(r rune) bool { return r == ':' || r == ';' }), shell.IsRelative) {
-			f.found.Error(value.At, CodeRelativePath, "use a path under "+bundle.PolicyDirVar, "%s has a relative path, so the open repository would supply the hook's code", name)
+	}
+	for _, name := range []string{"PATH", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "BASH_ENV"} {
+		if value := f.hook.Node.Get("env", name); value != nil {
+			f.checkSearchPath(name, value.Text, value.At)
+		}
+		if value := f.command.Variables[name]; value != f.Env[name] {
+			f.checkSearchPath(name, value, f.at)
+		}
+	}
+}
+
+// checkSearchPath checks a variable that says where code is loaded from.
+func (f *fitting) checkSearchPath(name, value string, at finding.Position) {
+	separator := ':'
+	if copilot.IsWindowsPath(value) || strings.Contains(value, ";") {
+		separator = ';'
+	}
+	for _, dir := range strings.FieldsFunc(value, func(r rune) bool { return r == separator }) {
+		if shell.IsRelative(dir) || projectVariable.MatchString(dir) {
+			f.found.Error(at, CodeRelativePath, "use a path under "+bundle.PolicyDirVar, "%s has %s in it, so the open repository would supply the hook's code", name, dir)
+		} else if homeVariable.MatchString(dir) {
+			f.found.Warn(at, CodeUserPath, "use folders that only root can write", "%s has %s in it, where each user can replace the hook's programs", name, dir)
 		}
 	}
 }

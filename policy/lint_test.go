@@ -136,6 +136,8 @@ func TestCommands(t *testing.T) {
 		{pwsh("& $env:POLICY_DIR/scripts/ok.ps1"), "!unset-variable", "exactly"},
 		{bash("${CLAUDE_PLUGIN_ROOT}/x.sh"), "!unset-variable", ""},
 		{bash("~/bin/x"), "user-path", ""},
+		{bash(`export PATH="$HOME/bin:$PATH" && x`), "user-path", ""},
+		{bash("PATH=node_modules/.bin:$PATH x"), "!relative-path", ""},
 		{bash("npm run format"), "repository-code", ""},
 		{bash("@/bare.py"), "!cannot-run", "#!"},
 		{exec("@/bare.sh"), "!cannot-run", "#!"},

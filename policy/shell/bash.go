@@ -36,6 +36,9 @@ func (c *Command) readBash(text string, env map[string]string) error {
 	}
 	r := bashReader{c, map[string]string{}}
 	maps.Copy(r.variables, env)
+	if c.depth == 0 {
+		c.Variables = r.variables
+	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		r.visit(node)
 		if c.depth == 0 && c.POSIXOnly == "" {

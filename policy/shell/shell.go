@@ -17,6 +17,8 @@ import (
 type Command struct {
 	Runs  []Run
 	Words []string // every argument, redirection target and assigned value
+	// Variables holds the last value of each variable that a bash command is given or sets.
+	Variables map[string]string
 	// Simple is true of one call with no pipe, list or condition: if the call cannot start, the hook fails.
 	Simple bool
 	// POSIXOnly names a construct that PowerShell would refuse or misread, if there is one.
