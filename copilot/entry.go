@@ -158,8 +158,8 @@ func (e *SourceEntry) checkCommand(found *finding.List) {
 	case hasScript && len(e.Args) > 0:
 		found.Error(e.Node.Get("args").At, CodeBadEntry, "put the arguments in the command, or use exec with an absolute path", "Copilot passes args to exec only, and would run the command without them")
 	}
-	for name, value := range e.Env {
-		at := e.Node.Get("env", name).At
+	for _, member := range e.Node.Get("env").Each() {
+		name, value, at := member.Key, member.Value.Text, member.Value.At
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			found.Error(at, CodeBadEntry, "use letters, digits and underscores", "%q cannot name an environment variable", name)
 		}

@@ -29,8 +29,8 @@ func (e *SourceEntry) checkHTTP(found *finding.List) {
 	if e.Event.Guards() {
 		found.Warn(e.Node.At, CodeHTTPGuard, "use a command hook or guard.yaml for what must be blocked", "an http hook fails open: when the server is unreachable, slow or in error, the call runs")
 	}
-	for name, value := range e.Headers {
-		at := e.Node.Get("headers", name).At
+	for _, member := range e.Node.Get("headers").Each() {
+		name, value, at := member.Key, member.Value.Text, member.Value.At
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			found.Error(at, document.CodeBadValue, "remove spaces from the name, and line breaks from the value", "%q is not a valid HTTP header", name)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,11 +14,9 @@ import (
 
 // Matcher chooses the calls that an entry runs for.
 type Matcher struct {
-	claude  bool            // follows Claude Code's rules, and sees its tool names
-	names   []string        // a Claude-style list of literal names
-	pattern *regexp2.Regexp // with no names either, everything matches
-
-	timedOut atomic.Bool
+	claude  bool        // follows Claude Code's rules, and sees its tool names
+	names   []string    // for a matcher that is only a list of names
+	pattern *expression // with no names either, everything matches
 }
 
 // CompileMatcher reads a matcher as Copilot does under an event. An empty one matches everything.
@@ -26,10 +25,27 @@ func CompileMatcher(event Event, matcher string) (*Matcher, error) {
 	switch {
 	case matcher == "" || event.MatchField() == "" || m.claude && (matcher == "*" || matcher == "**"):
 		return m, nil
-	case m.claude && !strings.ContainsFunc(matcher, func(r rune) bool { return r != '|' && !isWord(r) }):
+	case !strings.ContainsFunc(matcher, func(r rune) bool { return !isWord(r) && r != '|' && (r != '-' || m.claude) }):
 		m.names = strings.Split(matcher, "|")
 		return m, nil
 	}
+	compile, _ := patterns.LoadOrStore(matcher, sync.OnceValues(func() (*expression, error) { return compilePattern(matcher) }))
+	var err error
+	if m.pattern, err = compile.(func() (*expression, error))(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// patterns keeps each compiled expression, since every group, system and test call asks for it again.
+var patterns sync.Map
+
+type expression struct {
+	*regexp2.Regexp
+	timedOut atomic.Bool
+}
+
+func compilePattern(matcher string) (*expression, error) {
 	source, err := translate(matcher)
 	if err != nil {
 		return nil, err
@@ -38,18 +54,19 @@ func CompileMatcher(event Event, matcher string) (*Matcher, error) {
 		cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "error parsing regexp: "), " in `")
 		return nil, errors.New(cause)
 	}
-	if m.pattern, err = regexp2.Compile("^(?:"+source+")$", regexp2.ECMAScript); err != nil {
+	whole, err := regexp2.Compile("^(?:"+source+")$", regexp2.ECMAScript)
+	if err != nil {
 		return nil, err
 	}
-	m.pattern.MatchTimeout = time.Second
-	return m, nil
+	whole.MatchTimeout = time.Second
+	return &expression{Regexp: whole}, nil
 }
 
 // Matches takes the value of the event's [Event.MatchField]: for a tool, its own name, such as "bash".
 // A pattern that has once backtracked for over a second matches nothing.
 func (m *Matcher) Matches(value string) bool {
 	if m.names != nil {
-		return slices.Contains(m.names, value) || slices.Contains(m.names, ClaudeName(value)) || value == "task" && slices.Contains(m.names, "Task")
+		return slices.Contains(m.names, value) || m.claude && (slices.Contains(m.names, ClaudeName(value)) || value == "task" && slices.Contains(m.names, "Task"))
 	}
 	if m.pattern == nil {
 		return true
@@ -57,12 +74,12 @@ func (m *Matcher) Matches(value string) bool {
 	if m.claude {
 		value = ClaudeName(value)
 	}
-	if m.timedOut.Load() {
+	if m.pattern.timedOut.Load() {
 		return false
 	}
 	matched, err := m.pattern.MatchString(value)
 	if err != nil {
-		m.timedOut.Store(true)
+		m.pattern.timedOut.Store(true)
 	}
 	return matched
 }

@@ -41,7 +41,7 @@ func readMatcher(event Event, node *document.Node, found *finding.List) string {
 func checkToolMatcher(event Event, matcher *Matcher, node *document.Node, found *finding.List) {
 	matched := slices.DeleteFunc(Tools(), func(tool string) bool { return !matcher.Matches(tool) })
 	switch meant := meantTools(event, node.Text); {
-	case matcher.timedOut.Load():
+	case matcher.pattern != nil && matcher.pattern.timedOut.Load():
 		found.Error(node.At, CodeBadMatcher, "remove repeats inside repeats", "the matcher takes too long to try on a tool's name")
 	case len(matched) == 0 && strings.HasPrefix(node.Text, "mcp__"):
 		found.Error(node.At, CodeMatchesNothing, `write SERVER-TOOL, such as "github-.*"`, "Copilot does not name MCP tools as Claude Code does, so this hook would never run")
@@ -60,10 +60,10 @@ func checkToolMatcher(event Event, matcher *Matcher, node *document.Node, found 
 
 // meantTools lists the tools that a matcher would fit but for letter case, a typo or Claude Code's names.
 func meantTools(event Event, pattern string) []string {
-	loose, err := CompileMatcher(event.Camel(), "(?i:"+strings.NewReplacer(", ", "|", ",", "|", " ", "").Replace(pattern)+")")
+	loose, err := CompileMatcher(event.Camel(), strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(pattern, " ", ""), ",", "|")))
 	typo := finding.Misspells(pattern, Tools())
 	return slices.DeleteFunc(Tools(), func(tool string) bool {
-		return tool != typo && (err != nil || !loose.Matches(tool) && !loose.Matches(ClaudeName(tool)))
+		return tool != typo && (err != nil || !loose.Matches(tool) && !loose.Matches(strings.ToLower(ClaudeName(tool))))
 	})
 }
 

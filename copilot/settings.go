@@ -73,6 +73,8 @@ func otherSetting(member document.Member, parent string, found *finding.List) {
 		found.Error(member.At, CodeUserSetting, userSettings[path], "%s is a user's setting, and does nothing in a managed file", path)
 	case slices.Contains(strings.Fields(otherUserSettings), path):
 		found.Error(member.At, CodeUserSetting, "remove it", "%s is a user's setting, and does nothing in a managed file", path)
+	case path == "sandbox.gitAuth" || path == "sandbox.ghAuth":
+		found.Error(member.At, document.CodeUnknownKey, "write it as "+nested("sandbox.auth."+strings.TrimSuffix(member.Key, "Auth")), "Copilot would ignore %s", path)
 	case elsewhere >= 0:
 		found.Error(member.At, document.CodeUnknownKey, "write it as "+nested(known[elsewhere]), "Copilot would ignore %q here", member.Key)
 	case meant != "":

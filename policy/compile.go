@@ -40,6 +40,7 @@ type compiler struct {
 
 	bundles map[bundle.Digest]*bundle.Bundle
 	built   int // bytes, over all bundles
+	listed  int // exceptions, over all spans of all timelines
 }
 
 // Compile compiles the folder at dir, leaving out the exceptions that have ended by now.
@@ -55,7 +56,7 @@ func Compile(dir string, now time.Time) (*Compiled, error) {
 	}
 	compiled := new(Compiled)
 	if files != nil {
-		c.config, c.suite = readConfig(files.Base[folder.ConfigFile], &c.found), cases.Load(dir, &c.found)
+		c.config, c.suite = readConfig(files.Base[folder.ConfigFile], &c.found), cases.Read(files, &c.found)
 		compiled = c.compile(files, now)
 	}
 	if c.found.HasErrors() {

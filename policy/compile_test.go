@@ -263,7 +263,7 @@ func BenchmarkCompile(b *testing.B) {
 		for i := range count / 2 {
 			folder[fmt.Sprintf("scripts/s%d.py", i)] = "#!/usr/bin/env python3\n" + strings.Repeat("print('a line of a script', file=log)\n", 50)
 			folder[fmt.Sprintf("hooks/h%d.json", i)] = hookFile("preToolUse",
-				fmt.Sprintf(`{"matcher": "bash|powershell|mcp-t%d", "bash": "${POLICY_DIR}/scripts/s%[1]d.py", "powershell": "python ${POLICY_DIR}/scripts/s%[1]d.py"}`, i))
+				fmt.Sprintf(`{"matcher": "bash|powershell|mcp%d-.*", "bash": "${POLICY_DIR}/scripts/s%[1]d.py", "powershell": "python ${POLICY_DIR}/scripts/s%[1]d.py"}`, i))
 		}
 		dir := write(b, folder)
 		b.Run(fmt.Sprint(count, "files"), func(b *testing.B) {

@@ -51,10 +51,8 @@ func readConfig(file *folder.File, found *finding.List) *config {
 	if !root.Decode(c, found) { // what is left would only draw findings that mislead
 		c.Exceptions, c.Rollout.Stages = nil, nil
 	}
-	if groups := root.Get("groups"); groups != nil {
-		for _, member := range groups.Members {
-			c.groupPositions[member.Key] = member.At
-		}
+	for _, member := range root.Get("groups").Each() {
+		c.groupPositions[member.Key] = member.At
 	}
 	checkNeeds(systemConfig{c.Requires, c.Path}, "", found)
 	for system, own := range c.systems() {

@@ -181,11 +181,8 @@ func (g *group) liftable() map[liftKind][]string {
 	return names
 }
 
-// liftedBy joins what some exceptions lift in the group, and checks that Copilot accepts the settings that remain.
-func (g *group) liftedBy(exceptions []*exception) (all lifts) {
-	for _, e := range exceptions {
-		all = append(all, e.inGroup[g.name]...)
-	}
+// checkLifted checks that Copilot accepts the settings that remain.
+func (g *group) checkLifted(all lifts) {
 	if i := slices.IndexFunc(all, func(l lift) bool { return l.kind == liftSetting }); i >= 0 {
 		var found finding.List
 		copilot.CheckSettings(liftSettings(g.merged, all.of(liftSetting)), &found)
@@ -195,5 +192,4 @@ func (g *group) liftedBy(exceptions []*exception) (all lifts) {
 			}
 		}
 	}
-	return all
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -164,9 +163,8 @@ func (f *fitting) checkSurroundings() {
 			f.cannotRun("remove cwd, or use a folder under "+bundle.PolicyDirVar, "Copilot looks for the cwd %s in the open repository, and most have no such folder", cwd.Text)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.Env)) {
-		value := f.hook.Node.Get("env", name)
-		f.shipped.checkReferences(strings.ReplaceAll(value.Text, `\`, "/"), value.At, f.found)
+	for _, variable := range f.hook.Node.Get("env").Each() {
+		f.shipped.checkReferences(strings.ReplaceAll(variable.Value.Text, `\`, "/"), variable.Value.At, f.found)
 	}
 	for _, name := range []string{"PATH", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "BASH_ENV"} {
 		if value := f.hook.Node.Get("env", name); value != nil {

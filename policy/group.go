@@ -112,11 +112,15 @@ const maxBuilt = 4 * bundle.MaxSize
 
 // build returns the digest of the group's bundle under some exceptions.
 func (g *group) build(exceptions []*exception) bundle.Digest {
-	lifted := g.liftedBy(exceptions)
+	var lifted lifts
+	for _, e := range exceptions {
+		lifted = append(lifted, e.inGroup[g.name]...)
+	}
 	key := strings.Join(lifted.names(), "\n")
 	if digest, done := g.variants[key]; done || g.built > maxBuilt {
 		return digest
 	}
+	g.checkLifted(lifted)
 	b, err := bundle.Build(g.assemble(lifted))
 	if err != nil {
 		g.found.Error(finding.Start(folder.ScriptsDir), document.CodeTooLarge, "remove or rename files", "the bundle of group %s cannot be built: %v", g.name, err)

@@ -6,7 +6,13 @@ import (
 	"slices"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 )
+
+// maxListed keeps two policies' timelines, at some 160 bytes for each exception in a span, within a manifest.
+const maxListed = bundle.MaxManifestSize / 2 / 160
 
 // schedule builds the group's bundles, and says which devices run which of them when.
 // The exceptions come sorted by end time.
@@ -53,6 +59,11 @@ func (g *group) timeline(exceptions []*exception) (timeline bundle.Timeline) {
 	for i, e := range exceptions {
 		if i > 0 && e.Until.time.Equal(exceptions[i-1].Until.time) {
 			continue
+		}
+		if g.listed += len(exceptions) - i; g.listed > maxListed {
+			g.found.Error(finding.Start(folder.ConfigFile), document.CodeTooLarge, "give exceptions the same end dates, and assign their devices to groups",
+				"the exceptions overlap in too many ways for one release")
+			break
 		}
 		span := bundle.Span{Bundle: g.build(exceptions[i:]), Until: e.Until.time}
 		for _, inForce := range exceptions[i:] {

@@ -74,6 +74,14 @@ func (n *Node) Get(keys ...string) *Node {
 	return nil
 }
 
+// Each returns the members of n, which may be nil.
+func (n *Node) Each() []Member {
+	if n == nil {
+		return nil
+	}
+	return n.Members
+}
+
 // Is reports whether n is present and of a kind.
 func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
 

@@ -187,7 +187,12 @@ func (w *walker) unexpected(file string, parts []string) {
 	stem := func(name string) string { return strings.SplitN(name, ".", 2)[0] }
 	meant := slices.IndexFunc(parts, func(part string) bool { return finding.Misspells(stem(name), []string{stem(part)}) != "" })
 	switch extension := strings.ToLower(path.Ext(name)); {
-	case name[0] == '.' || extension == ".md" || strings.HasSuffix(name, ".schema.json"):
+	case strings.HasSuffix(strings.ToLower(name), "instructions.md"):
+		w.found.Warn(at, CodeUnexpectedFile, "move it into instructions/", "%s is no part of the policy", name)
+	case slices.Contains([]string{"skills", "agents", "commands"}, name):
+		w.found.Warn(at, CodeUnexpectedFile, "move it into plugins/NAME/", "%s is no part of the policy", name)
+	case name[0] == '.' || strings.HasSuffix(name, ".schema.json") || !slices.Contains([]string{"", ".json", ".jsonc", ".yaml", ".yml", ".txt"}, extension):
+	case meant >= 0 && extension == "" && path.Ext(parts[meant]) != "" && stem(name) != stem(parts[meant]): // such as policyd
 	case name == ConfigFile || name == GroupsDir:
 		w.found.Error(at, CodeUnexpectedFile, "move its content to the top of the policy folder", "a group cannot have its own %s", name)
 	case meant >= 0 && path.Ext(parts[meant]) == "" && extension != "":
