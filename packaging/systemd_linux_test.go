@@ -45,8 +45,20 @@ func (c *container) startServer(install string) {
 	c.t.Helper()
 	c.run(install + "\ntar -C /usr/local/bin -xf /srv/old/policyctl-*.tar.gz\n")
 	c.await(`policyctl login "$SERVER" --token-file "$DATA/admin.token"`)
-	c.run("cd /root" + publishPolicy)
+	c.run("cd /root" + publishPolicy + addScriptHook)
 }
+
+// addScriptHook publishes a hook that the service must try out inside its sandbox, where it fails if run as root.
+const addScriptHook = `
+mkdir -p acme/hooks acme/scripts
+cat >acme/scripts/check.sh <<'END'
+#!/bin/sh
+set -e
+cat >"$(mktemp)"
+! grep -q policyd.service /proc/self/cgroup || test "$(id -u)" != 0
+END
+echo '{"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "sh ${POLICY_DIR}/scripts/check.sh", "powershell": "exit 0"}]}}' >acme/hooks/check.json
+policyctl push acme --yes`
 
 type packageManager struct{ format, install, remove string }
 
@@ -70,8 +82,11 @@ func (m packageManager) lifeCycle(c *container) {
 	c.await(`policyctl status | grep -w compliant`)
 	c.run("systemd-analyze security --threshold=40 policyd policy-server")
 	c.says("journalctl --unit policyd --priority info..info --output cat", "msg=joined")
+	c.run("grep -q check.sh " + hookFiles)
 	device, guard := c.run(deviceID), c.run(hookedGuard)
 	c.run(asUser + guard + " version")
+
+	c.run(asUser + "test -w /run/policyd/guard.sock")
 
 	testRecovery(c)
 

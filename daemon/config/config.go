@@ -84,6 +84,9 @@ func merge(layout platform.Layout) *merged {
 	for _, key := range Keys {
 		m.chosen[key.Name] = entry{text: key.Default, source: "default"}
 	}
+	if m.switchedOn() && isEmpty(layout.ConfigFile) { // as a tool that failed leaves it
+		m.fault(problem.New(Invalid, `to return to the defaults, delete it or write "version: 1"`, "%s is empty", layout.ConfigFile), keyNames()...)
+	}
 	m.add(readFile(layout))
 	if token, err := readTokenFile(layout); err != nil {
 		m.fault(err, joinToken)

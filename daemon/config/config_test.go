@@ -103,12 +103,12 @@ func TestFaultsNameTheCauseAndNoSecret(t *testing.T) {
 }
 
 func TestFaultNeverFlipsASwitch(t *testing.T) {
-	faults := []string{"report_onyl: true", "report_onyl: false", "report_only: maybe", "dry_run: 1", "{", "version: 9\nreport_only: true", "report_only: 1\nreport-only: 0"}
+	faults := []string{"", "report_onyl: true", "report_onyl: false", "report_only: maybe", "dry_run: 1", "{", "version: 9\nreport_only: true", "report_only: 1\nreport-only: 0"}
 	rapid.Check(t, func(r *rapid.T) {
 		layout, want := newLayout(t), false
-		for _, text := range rapid.SliceOfN(rapid.SampledFrom(append(faults, "", "report_only: true", "report_only: true\nx: 1", "pol_interval: 1s")), 1, 5).Draw(r, "files") {
+		for _, text := range rapid.SliceOfN(rapid.SampledFrom(append(faults, "version: 1", "report_only: true", "report_only: true\nx: 1", "pol_interval: 1s")), 1, 5).Draw(r, "files") {
 			switch text {
-			case "", "pol_interval: 1s":
+			case "version: 1", "pol_interval: 1s":
 				want = false
 			case "report_only: true", "report_only: true\nx: 1":
 				want = true

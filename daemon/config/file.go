@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -36,6 +37,11 @@ func readSource(layout platform.Layout, path string) ([]byte, error) {
 		return nil, problem.New(Invalid, "check that it is the right file", "%s is larger than %d KiB", path, maxFileSize>>10)
 	}
 	return data, err
+}
+
+func isEmpty(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() == 0
 }
 
 func readText(layout platform.Layout, path string) ([]byte, error) {

@@ -36,6 +36,16 @@ func readSwitches(layout platform.Layout) map[string]string {
 	return values
 }
 
+// switchedOn reports whether any switch was last on.
+func (m *merged) switchedOn() bool {
+	for _, text := range m.remembered {
+		if on, _ := parseSwitch(text); on {
+			return true
+		}
+	}
+	return false
+}
+
 // rememberSwitches stores the switches if they changed. If it cannot, the next Load tries again.
 func (m *merged) rememberSwitches(layout platform.Layout) {
 	now := switches{Version: 1, Values: map[string]string{}}
