@@ -85,7 +85,7 @@ func compare(t *testing.T, event copilot.Event, rows [][2]string) {
 	for i, row := range rows {
 		commands = append(commands, fmt.Sprint("touch row", i))
 		for _, script := range row {
-			hooks[event] = append(hooks[event], copilot.Entry{Type: copilot.Command, Bash: fmt.Sprintf("if grep -q row%d; then %s; fi", i, script)})
+			hooks[event] = append(hooks[event], entryOf(fmt.Sprintf("if grep -q row%d; then %s; fi", i, script)))
 		}
 	}
 	transcript := realclitest.Run(t, realcli.Session{Sandbox: sandboxOf(t, hooks), Calls: realcli.Bash(commands...)})
@@ -95,6 +95,16 @@ func compare(t *testing.T, event copilot.Event, rows [][2]string) {
 			t.Errorf("%s %q: we say %s, and the CLI %+v", event, rows[i], ours, theirs)
 		}
 	}
+}
+
+const hang = "; sleep 60"
+
+func entryOf(script string) copilot.Entry {
+	entry := copilot.Entry{Type: copilot.Command, Bash: script}
+	if strings.Contains(script, hang) {
+		entry.TimeoutSec = 0.5
+	}
+	return entry
 }
 
 func sandboxOf(t *testing.T, hooks copilot.Hooks) realcli.Sandbox {
@@ -113,16 +123,16 @@ const block = `echo '{"decision":"block","reason":"no"}'`
 
 func TestVerdictsAroundACallAreThoseOfTheCopilotCLI(t *testing.T) {
 	const allow, deny = `echo '{"behavior":"allow"}'`, `echo '{"behavior":"deny","message":"no"}'`
-	compare(t, copilot.PermissionRequest, [][2]string{{":", ":"}, {deny, allow}, {allow, deny}, {"exit 2", allow}, {"exit 1", ":"}, {allow + "; exit 2", ":"}})
-	compare(t, copilot.PostToolUse, [][2]string{{":", ":"}, {block, ":"}, {":", "exit 1"}, {"exit 2", ":"}, {block + "; exit 2", ":"}})
+	compare(t, copilot.PermissionRequest, [][2]string{{":", ":"}, {deny, allow}, {allow, deny}, {"exit 2", allow}, {"exit 1", ":"}, {allow + "; exit 2", ":"}, {deny + hang, ":"}})
+	compare(t, copilot.PostToolUse, [][2]string{{":", ":"}, {block, ":"}, {":", "exit 1"}, {"exit 2", ":"}, {block + "; exit 2", ":"}, {block + hang, ":"}})
 }
 
 // A blocked prompt never reaches the model, and an agent that may not stop asks it again.
 func TestVerdictsAroundATurnAreThoseOfTheCopilotCLI(t *testing.T) {
 	realclitest.Run(t, realcli.Session{}) // so that a failure below is the hook's doing
 	for _, event := range []copilot.Event{copilot.UserPromptSubmitted, copilot.AgentStop} {
-		for _, script := range []string{block, "exit 1", "exit 2"} {
-			hooks := copilot.Hooks{event: {{Type: copilot.Command, Bash: script}}}
+		for _, script := range []string{block, "exit 1", "exit 2", block + hang} {
+			hooks := copilot.Hooks{event: {entryOf(script)}}
 			transcript, err := realcli.Run(t.Context(), realcli.Session{Sandbox: sandboxOf(t, hooks)})
 			blocked := err != nil || len(transcript.Requests) > 1
 			if ours := decide(t, hooks, Call{Event: event}); blocked != (ours.Verdict == hookrun.Block) {

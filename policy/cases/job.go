@@ -97,7 +97,7 @@ func (j *job) judge() {
 		r.Status = Passed
 	}
 	if j.harmless && err == nil && r.Verdict != hookrun.Allow {
-		r.Warnings = append(r.Warnings, "users will get "+r.Decision.String())
+		r.Warnings = append(r.Warnings, "users will get "+r.String())
 	}
 	for _, outcome := range r.Hooks {
 		if outcome.Ignored != "" {

@@ -173,7 +173,7 @@ func duration(seconds float64) string {
 
 // WriteText prints the verdict on one call, and what each hook said.
 func (r *Result) WriteText(w io.Writer) {
-	fmt.Fprintln(w, cli.Text(r.Decision.String()))
+	fmt.Fprintln(w, cli.Text(r.String()))
 	if len(r.Hooks) > 0 {
 		fmt.Fprintln(w)
 		table := cli.NewTable(w, "HOOK", "TIME", "SAID")
