@@ -65,10 +65,16 @@ func TestTheExampleWorkflow(t *testing.T) {
 		t.Errorf("the difference is missing:\n%s", output)
 	}
 
-	keys, _ := filepath.Glob(filepath.Join(company.Home, "keys/publisher-*.json"))
+	ci := rig.NewAdmin(t)
+	rig.WriteFiles(t, ci.Policy, map[string]string{"ci.pub": ci.Ctl("keys", "new", "--name", "ci").OK()})
+	company.Ctl("keys", "add", filepath.Join(ci.Policy, "ci.pub"), "--yes").OK()
+	keys, _ := filepath.Glob(filepath.Join(ci.Home, "keys/*.json"))
 	runJob(t, "publish", checkout, map[string]string{
-		"vars.POLICY_SERVER": company.Server.URL, "vars.POLICY_FLEET": rig.ReadFile(t, filepath.Join(company.Home, "fleet.json")),
-		"secrets.POLICY_TOKEN": company.Server.Token(), "secrets.POLICY_PUBLISHER_KEY": rig.ReadFile(t, keys[0]), "secrets.POLICYCTL_PASSPHRASE": rig.Passphrase,
+		"vars.POLICY_SERVER":           company.Server.URL,
+		"vars.POLICY_ROOT":             rig.Decode[struct{ Root string }](t, company.Ctl("keys", "--json").OK()).Root,
+		"secrets.POLICY_TOKEN":         company.Ctl("tokens", "create", "ci", "--role", "publisher").OK(),
+		"secrets.POLICY_PUBLISHER_KEY": rig.ReadFile(t, keys[0]),
+		"secrets.POLICYCTL_PASSPHRASE": rig.Passphrase,
 	})
 	company.Ctl("log").Expect(0, "Use the model second")
 }

@@ -195,6 +195,22 @@ func TestSteeringARollout(t *testing.T) {
 	s.Ctl("rollback", "last", "--yes").Expect(2, "not the number of a release")
 }
 
+func TestOtherReleasesLeaveARolloutAlone(t *testing.T) {
+	s := simulate(t)
+	s.start(4, "pilot", pilotMac)
+	s.start(4, bundle.DefaultGroup, fleetsim.Laptop)
+	s.Push(staged("second", stages("1h"))).OK()
+	s.Ctl("rollout", "halt").OK()
+	s.Ctl("devices", "--json", "SIM0000003").Expect(0, string(s.devices[7].ID))
+	s.Ctl("renew", "--yes").OK()
+	s.Ctl("keys", "rotate", "publisher", "--yes").OK()
+	s.Ctl("devices", "revoke", string(s.devices[7].ID), "--yes").OK()
+	s.Ctl("rollout", "status").Expect(1, "Release 2 halted")
+	s.Ctl("rollout", "resume").OK()
+	s.await(4, 2)
+	s.Ctl("rollback", "1", "--yes", "--wait").Expect(0, "7 devices: 7 compliant")
+}
+
 func TestALockoutNeedsAcknowledgingAndPromoting(t *testing.T) {
 	s := simulate(t)
 	s.start(4, "pilot", pilotMac)

@@ -64,15 +64,13 @@ jobs:
       - name: Publish, and follow the rollout
         env:
           POLICYCTL_HOME: ${{ runner.temp }}/policyctl
+          POLICYCTL_KEY: ${{ runner.temp }}/publisher.json
           POLICYCTL_PASSPHRASE: ${{ secrets.POLICYCTL_PASSPHRASE }}
           SERVER: ${{ vars.POLICY_SERVER }}
-          FLEET: ${{ vars.POLICY_FLEET }}
+          ROOT: ${{ vars.POLICY_ROOT }}
           TOKEN: ${{ secrets.POLICY_TOKEN }}
           KEY: ${{ secrets.POLICY_PUBLISHER_KEY }}
         run: |
-          umask 077
-          mkdir -p "$POLICYCTL_HOME/keys"
-          printf %s "$FLEET" > "$POLICYCTL_HOME/fleet.json"
-          printf %s "$KEY" > "$POLICYCTL_HOME/keys/publisher.json"
-          printf %s "$TOKEN" | policyctl login "$SERVER" --token-file -
+          (umask 077; printf %s "$KEY" > "$POLICYCTL_KEY")
+          printf %s "$TOKEN" | policyctl login "$SERVER" --token-file - --root "$ROOT"
           policyctl push policy --yes --wait
