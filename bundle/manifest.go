@@ -118,6 +118,9 @@ func ParseManifest(data []byte) (*Manifest, error) {
 	}
 	slices.Sort(m.Revoked)
 	for _, policy := range m.Policies() {
+		if policy.Version > m.Version { // it would outrank the rollouts of later releases
+			return nil, malformed("release %d has a policy of release %d", m.Version, policy.Version)
+		}
 		if err := policy.check(); err != nil {
 			return nil, err
 		}
