@@ -3,6 +3,7 @@ package daemon
 import (
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -44,7 +45,7 @@ func gist(status attest.Status, activity attest.Activity) bundle.Digest {
 	if activity.Seen != nil {
 		seen = attest.Sighting{Bundle: activity.Seen.Bundle, Copilot: activity.Seen.Copilot}
 	}
-	data, _ := json.Marshal([]any{status, seen})
+	data, _ := json.Marshal([]any{status, seen, slices.Sorted(maps.Keys(activity.Rules))})
 	return bundle.Sum(data)
 }
 
