@@ -10,22 +10,12 @@ import (
 	"time"
 
 	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
 	"example.com/policyd/sync/wire"
 )
 
 // handler serves a request, or returns the error to send.
 type handler func(http.ResponseWriter, *http.Request) error
-
-var statuses = map[problem.Code]int{
-	wire.CodeUnauthorized:  http.StatusUnauthorized,
-	wire.CodeUnknownDevice: http.StatusUnauthorized,
-	wire.CodeForbidden:     http.StatusForbidden,
-	wire.CodeRevoked:       http.StatusForbidden,
-	wire.CodeNotFound:      http.StatusNotFound,
-	wire.CodeConflict:      http.StatusConflict,
-	wire.CodeStaleRequest:  http.StatusPreconditionFailed,
-	wire.CodeBusy:          http.StatusServiceUnavailable,
-}
 
 func errBusy(cause string) error {
 	return problem.New(wire.CodeBusy, "try again shortly; the server's log has the details", "%s", cause)
@@ -36,6 +26,7 @@ func (s *Server) answer(serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		err := serve(w, r)
 		if err == nil || r.Context().Err() != nil {
+			s.requests.WithLabelValues(r.Pattern, "ok").Inc()
 			return
 		}
 		if _, ok := errors.AsType[*problem.Problem](err); !ok {
@@ -43,14 +34,11 @@ func (s *Server) answer(serve handler) http.Handler {
 			err = errBusy("the server could not do that")
 		}
 		summary := problem.Summarize(err)
-		status, ok := statuses[summary.Code]
-		if !ok {
-			status = http.StatusBadRequest
-		}
-		if summary.Code == wire.CodeBusy {
+		s.requests.WithLabelValues(r.Pattern, string(summary.Code)).Inc()
+		if summary.Code == wire.CodeBusy || summary.Code == wire.CodeRateLimited {
 			w.Header().Set("Retry-After", strconv.Itoa(1+rand.N(10)))
 		}
-		_ = writeJSON(w, status, summary)
+		_ = writeJSON(w, api.StatusOf(summary.Code), summary)
 	})
 }
 

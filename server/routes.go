@@ -46,6 +46,7 @@ func (s *Server) handler() http.Handler {
 	mux.Handle("/v1/", s.answer(s.require(api.Auditor, func(_ http.ResponseWriter, r *http.Request) error {
 		return problem.New(wire.CodeNotFound, "check that the server is as new as this program", "this server has no %s %s", r.Method, r.URL.Path)
 	})))
+	mux.Handle("/", s.dashboard())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set(wire.TimeHeader, strconv.FormatInt(time.Now().UnixMilli(), 10))

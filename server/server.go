@@ -14,10 +14,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/signin"
 	"example.com/policyd/server/store"
 	"example.com/policyd/server/webhook"
 )
@@ -30,7 +32,8 @@ type Options struct {
 	URL        string // where devices reach the server
 	Retention  time.Duration
 	Thresholds attest.Thresholds
-	Webhook    *webhook.Target // nil for none
+	Webhook    *webhook.Target  // nil for none
+	SignIn     *signin.Provider // nil for tokens only
 	Log        *slog.Logger
 }
 
@@ -47,10 +50,12 @@ type Server struct {
 	failures failures
 	inbox    chan delivery
 	stopping chan struct{}
+	requests *prometheus.CounterVec
 
 	refreshing sync.Mutex
 	repository atomic.Pointer[repository]
 	news       news
+	counted    census
 	rollouts   rollouts
 }
 
@@ -60,7 +65,7 @@ func New(ctx context.Context, data *store.Store, options Options) (*Server, erro
 	options.Thresholds = cmp.Or(options.Thresholds, attest.DefaultThresholds())
 	s := &Server{
 		options: options, log: cmp.Or(options.Log, slog.Default()), store: data, fleet: fleet.New(data), archive: newArchive(data),
-		nonces: newNonces(time.Now()), inbox: make(chan delivery), stopping: make(chan struct{}),
+		nonces: newNonces(time.Now()), inbox: make(chan delivery), stopping: make(chan struct{}), requests: newRequestCounter(),
 	}
 	s.examiner = &attest.Examiner{Releases: s.archive}
 	s.Handler = s.handler()
@@ -87,6 +92,7 @@ func (s *Server) Run(ctx context.Context) error {
 	jobs.Go(func() error { return s.commitDeliveries(ctx) })
 	jobs.Go(func() error { return s.every(ctx, time.Minute, "re-signing the timestamp", s.resign) })
 	jobs.Go(func() error { return s.every(ctx, 6*time.Hour, "deleting old evidence", s.prune) })
+	jobs.Go(func() error { return s.every(ctx, time.Minute, "sampling the trend", s.sample) })
 	jobs.Go(func() error { return s.runRollouts(ctx) })
 	jobs.Go(func() error { return s.runWebhook(ctx) })
 	return jobs.Wait()

@@ -18,6 +18,7 @@ import (
 
 func init() {
 	var data dataFlags
+	var sso signInFlags
 	var endpoint listen.Endpoint
 	var webhookURL, webhookSecretFile string
 	options := server.Options{Retention: server.DefaultRetention, Thresholds: attest.DefaultThresholds()}
@@ -27,10 +28,14 @@ func init() {
 			if options.Webhook, err = webhook.Open(webhookURL, webhookSecretFile); err != nil {
 				return err
 			}
+			if options.SignIn, err = sso.provider(cmd, options.URL); err != nil {
+				return err
+			}
 			return data.untilStopped(cmd.Context(), func(ctx context.Context) error { return serve(ctx, data, endpoint, options) })
 		},
 	}
 	data.add(cmd)
+	sso.add(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&endpoint.Address, "listen", "127.0.0.1:8470", "listen on `HOST:PORT`")
 	flags.StringVar(&endpoint.CertFile, "tls-cert", "", "serve HTTPS with the PEM certificate chain in `FILE`, read again when it changes")

@@ -17,10 +17,15 @@ func init() {
 	var login admin.Login
 	var tokenFile string
 	cmd := &cobra.Command{
-		Use: "login URL --token-file FILE", Short: "Connect to a policy server", Args: cli.Args(1, 1),
+		Use: "login URL [--token-file FILE]", Short: "Connect to a policy server, with a token or by single sign-on", Args: cli.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			login.Server = args[0]
-			if login.Token, err = cli.ReadToken(cmd, tokenFile); err != nil {
+			if tokenFile == "" {
+				login.Token, err = ssoToken(cmd, login)
+			} else {
+				login.Token, err = cli.ReadToken(cmd, tokenFile)
+			}
+			if err != nil {
 				return err
 			}
 			return logIn(cmd, login)
@@ -29,7 +34,6 @@ func init() {
 	cmd.Flags().StringVar(&tokenFile, "token-file", "", "read the API token from `FILE`, or - for standard input")
 	cmd.Flags().StringVar(&login.CAFile, "ca-file", "", "also trust the certificate authority in `FILE`")
 	cmd.Flags().String("root", "", "require the trust root with this `FINGERPRINT`, which policyctl keys shows another admin")
-	_ = cmd.MarkFlagRequired("token-file")
 	root.AddCommand(cmd)
 }
 

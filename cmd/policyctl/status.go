@@ -17,13 +17,15 @@ import (
 	"example.com/policyd/attest"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/rollout"
 )
 
 type fleetStatus struct {
 	api.Status
-	Warnings []string     `json:"warnings,omitempty"`
-	Matching int          `json:"matching"`
-	Devices  []api.Device `json:"devices"`
+	Rollout  *rollout.Status `json:"rollout,omitempty"`
+	Warnings []string        `json:"warnings,omitempty"`
+	Matching int             `json:"matching"`
+	Devices  []api.Device    `json:"devices"`
 }
 
 func init() {
@@ -49,7 +51,11 @@ func init() {
 			if err != nil {
 				return err
 			}
-			result := fleetStatus{status, status.Warnings(time.Now()), page.Total, page.Devices}
+			staged, err := session.Rollout(cmd.Context())
+			if err != nil {
+				return err
+			}
+			result := fleetStatus{status, staged, status.Warnings(time.Now()), page.Total, page.Devices}
 			return cli.Print(cmd, result, result.write)
 		},
 	}
@@ -66,6 +72,9 @@ func (s fleetStatus) write(w io.Writer) {
 		return
 	}
 	fmt.Fprintf(w, "Release %d. %s\n", s.Release, summarize(s.Status))
+	if s.Rollout != nil && s.Rollout.Phase != rollout.Complete {
+		fmt.Fprintln(w, cli.Text(s.Rollout.Summary()))
+	}
 	for _, warning := range s.Warnings {
 		fmt.Fprintf(w, "warning: %s\n", cli.Text(warning))
 	}

@@ -1,0 +1,141 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"example.com/policyd/attest/report"
+	"example.com/policyd/bundle"
+	"example.com/policyd/policy/diff"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/trust"
+)
+
+// listPage is one page of a list that runs from the newest to the oldest.
+type listPage[T any] struct {
+	Rows  []T
+	Older string
+}
+
+type releaseRow struct {
+	*trust.Release
+	Publisher string
+}
+
+func (d *Dashboard) releaseRows(ctx context.Context, before int64, limit int) ([]releaseRow, error) {
+	stored, err := d.Store.Releases(ctx, before, limit)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]releaseRow, len(stored))
+	for i, release := range stored {
+		rows[i].Publisher = release.Publisher
+		if rows[i].Release, err = d.Roots().Verify(release.Signed); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+func (d *Dashboard) releases(v *visit) (err error) {
+	const size = 20
+	var page listPage[releaseRow]
+	if page.Rows, err = d.releaseRows(v.Context(), v.number("before", math.MaxInt64), size); err != nil {
+		return err
+	}
+	if len(page.Rows) == size {
+		page.Older = v.with("before", page.Rows[size-1].Manifest.Version)
+	}
+	return v.show("releases", "Releases", page)
+}
+
+type releasePage struct {
+	releaseRow
+	Before int64
+	Lines  []string
+	More   int
+}
+
+// maxDiffLines keeps the page of a very large release quick to draw.
+const maxDiffLines = 3000
+
+func (d *Dashboard) release(v *visit) error {
+	version := min(v.number("version", 0), math.MaxInt64-1)
+	rows, err := d.releaseRows(v.Context(), version+1, 2)
+	if err != nil || len(rows) == 0 || rows[0].Manifest.Version != version {
+		return cmp.Or(err, store.ErrNotFound)
+	}
+	page, bundles := releasePage{releaseRow: rows[0]}, map[bundle.Digest]*bundle.Bundle{}
+	var sides [2]diff.Side
+	for i, row := range rows {
+		sides[i] = diff.Side{Policy: row.Manifest.Newest(), Bundles: bundles}
+		if err := d.loadBundles(v.Context(), row.Manifest, bundles); err != nil {
+			return err
+		}
+	}
+	if len(rows) == 2 {
+		page.Before = rows[1].Manifest.Version
+	}
+	var text strings.Builder
+	diff.Policies(sides[1], sides[0]).WriteText(&text)
+	lines := strings.Split(strings.TrimRight(text.String(), "\n"), "\n")
+	page.Lines, page.More = lines[:min(len(lines), maxDiffLines)], max(0, len(lines)-maxDiffLines)
+	return v.show("release", fmt.Sprint("Release ", version), page)
+}
+
+func (d *Dashboard) loadBundles(ctx context.Context, manifest *bundle.Manifest, into map[bundle.Digest]*bundle.Bundle) error {
+	for _, digest := range manifest.Bundles() {
+		if into[digest] != nil {
+			continue
+		}
+		raw, err := d.Store.Bundle(ctx, digest)
+		if err != nil {
+			return err
+		}
+		if into[digest], err = bundle.Parse(raw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Dashboard) audit(v *visit) (err error) {
+	var page listPage[api.AuditEntry]
+	before := time.UnixMilli(v.number("before", time.Now().Add(time.Hour).UnixMilli()))
+	if page.Rows, err = d.Store.AuditTrail(v.Context(), before, pageSize); err != nil {
+		return err
+	}
+	if len(page.Rows) == pageSize {
+		page.Older = v.with("before", page.Rows[pageSize-1].Time.UnixMilli()+1) // others may share its millisecond
+	}
+	return v.show("audit", "Audit trail", page)
+}
+
+func (d *Dashboard) reports(v *visit) error {
+	census, err := d.Census(v.Context())
+	if err != nil {
+		return err
+	}
+	return v.show("reports", "Reports", census)
+}
+
+func (d *Dashboard) download(v *visit) error {
+	format, err := report.ParseFormat(v.FormValue("format"))
+	if err != nil {
+		return err
+	}
+	made, err := d.Report(v.Context(), v.URL.Query(), format)
+	if err != nil {
+		return err
+	}
+	defer made.Close()
+	extension := strings.Replace(format.Name, "oscal", "oscal.json", 1)
+	v.w.Header().Set("Content-Type", format.MediaType)
+	v.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="copilot-policy-%s.%s"`, made.To.Format(time.DateOnly), extension))
+	return made.Write(d.Patient(v.w))
+}

@@ -1,0 +1,116 @@
+package dashboard
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"example.com/policyd/problem"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/wire"
+)
+
+// visit is one request.
+type visit struct {
+	*http.Request
+	w       http.ResponseWriter
+	session store.Session // zero until they sign in
+}
+
+// action serves a visit, or returns the error to show.
+type action func(*visit) error
+
+// serve runs an action for those who have a role, or for anyone if role is empty.
+func (d *Dashboard) serve(role api.Role, act action) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{Request: r, w: w}
+		var err error
+		if role != "" {
+			v.session, err = d.Store.Session(r.Context(), v.cookie(sessionCookie))
+		}
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			err = v.redirect("signin?" + url.Values{"next": {v.here()}}.Encode())
+		case err != nil:
+		case role != "" && !v.session.Role.Allows(role):
+			err = problem.New(wire.CodeForbidden, "ask an admin", "this needs the %s role, and you have the %s role", role, v.session.Role)
+		default:
+			err = act(v)
+		}
+		if err != nil && r.Context().Err() == nil {
+			d.showError(v, err)
+		}
+	})
+}
+
+func (d *Dashboard) showError(v *visit, err error) {
+	summary := problem.Summarize(err)
+	if errors.Is(err, store.ErrNotFound) {
+		summary = &problem.Summary{Code: wire.CodeNotFound, Cause: "there is no such page"}
+	} else if summary.Code == problem.Unknown {
+		d.Log.Error("page failed", "page", v.Pattern, "error", err)
+		summary = &problem.Summary{Code: wire.CodeBusy, Cause: "the server could not draw this page", Remedy: "the server's log has the details"}
+	}
+	_ = v.render(api.StatusOf(summary.Code), "error", "Sorry", summary)
+}
+
+func (d *Dashboard) missing(*visit) error { return store.ErrNotFound }
+
+// frame is what every template gets.
+type frame struct {
+	Page, Title string
+	Who         api.Caller
+	Data        any
+}
+
+// show draws a page.
+func (v *visit) show(page, title string, data any) error {
+	return v.render(http.StatusOK, page, title, data)
+}
+
+func (v *visit) render(status int, page, title string, data any) error {
+	var html bytes.Buffer
+	if err := templates().ExecuteTemplate(&html, page+".html", frame{page, title, v.session.Caller, data}); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // the browser has gone
+	return nil
+}
+
+// here is this page's relative address, to come back to.
+func (v *visit) here() string {
+	if v.Method != http.MethodGet {
+		return ""
+	}
+	return strings.TrimPrefix(v.URL.RequestURI(), "/")
+}
+
+// redirect goes to one of our pages. The leading dot keeps any text from naming another site.
+func (v *visit) redirect(page string) error {
+	if name, _, _ := strings.Cut(page, "?"); strings.ContainsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		page = ""
+	}
+	v.w.Header().Set("Location", "./"+page)
+	v.w.WriteHeader(http.StatusSeeOther)
+	return nil
+}
+
+// number returns a query's positive number, or fallback.
+func (v *visit) number(name string, fallback int64) int64 {
+	n, _ := strconv.ParseInt(v.FormValue(name), 10, 64)
+	return cmp.Or(max(n, 0), fallback)
+}
+
+// with returns this page's relative address, with one value of its query changed.
+func (v *visit) with(name string, value int64) string {
+	query := v.URL.Query()
+	query.Set(name, strconv.FormatInt(value, 10))
+	return "?" + query.Encode()
+}

@@ -1,0 +1,68 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/rollout"
+)
+
+func init() {
+	addRoutes(func(s *Server) []route {
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(fleetCollector{s}, s.requests, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+		return []route{{"GET /metrics", api.Auditor, func(w http.ResponseWriter, r *http.Request) error {
+			scrape.ServeHTTP(w, r)
+			return nil
+		}}}
+	})
+}
+
+func newRequestCounter() *prometheus.CounterVec {
+	return prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "policyd_requests_total", Help: "API requests, by route and by problem code or ok.",
+	}, []string{"route", "outcome"})
+}
+
+// fleetCollector judges the fleet at each scrape.
+type fleetCollector struct{ server *Server }
+
+// Describe sends nothing, as the series depend on the policy.
+func (fleetCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c fleetCollector) Collect(metrics chan<- prometheus.Metric) {
+	gauge := func(name, help string, value int64, labels prometheus.Labels) {
+		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("policyd_"+name, help, nil, labels), prometheus.GaugeValue, float64(value))
+	}
+	status := c.server.Status()
+	status.States[attest.Unenrolled] = len(c.server.counted.latest().Unenrolled)
+	for _, state := range attest.States() {
+		gauge("devices", "Devices in each state.", int64(status.States[state]), prometheus.Labels{"state": string(state)})
+	}
+	for flag, count := range map[string]int{"overdue": status.Overdue, "stale": status.Stale, "cloned": status.Cloned} {
+		gauge("flagged_devices", "Devices that need attention beside their state.", int64(count), prometheus.Labels{"flag": flag})
+	}
+	gauge("release", "The newest release.", status.Release, nil)
+	gauge("highest_device_release", "The newest release that a device says it has.", status.Highest, nil)
+	for part, expires := range status.Expires {
+		gauge("expiry_timestamp_seconds", "When signed metadata stops admitting new policy.", expires.Unix(), prometheus.Labels{"part": part})
+	}
+	var phase rollout.Phase
+	if status := c.server.Rollout(); status != nil {
+		phase = status.Phase
+	}
+	for _, each := range []rollout.Phase{rollout.Running, rollout.Paused, rollout.Halted, rollout.Complete} {
+		gauge("rollout", "1 for the phase that the newest release's rollout is in.", map[bool]int64{true: 1}[each == phase], prometheus.Labels{"phase": string(each)})
+	}
+	for rule, totals := range status.Rules {
+		for outcome, count := range map[string]int64{"denied": totals.Denied, "asked": totals.Asked, "logged": totals.Logged} {
+			gauge("guard_matches", "Matches of each guard rule, over the active devices.", count, prometheus.Labels{"rule": rule, "outcome": outcome})
+		}
+	}
+}
