@@ -185,7 +185,7 @@ func TestLimits(t *testing.T) {
 	if err := os.Truncate(filepath.Join(huge, "scripts/big"), 64<<30); err != nil {
 		t.Fatal(err)
 	}
-	for _, dir := range []string{write(t, many), huge} {
+	for _, dir := range []string{write(t, many), huge, write(t, files{"hooks/a.json": hookFile("Stop", strings.Repeat(`{"bash": "true"},`, 5001))})} {
 		if compiled := compileDir(t, dir); codes(compiled) != "!too-large" {
 			t.Error(report(compiled))
 		}

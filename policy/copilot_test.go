@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -200,7 +201,7 @@ func TestCopilotLoadsAllThatWeAccept(t *testing.T) {
 			t.Error(err, strings.Join(loaded.Errors, "\n"))
 		}
 		for _, hook := range loaded.Hooks {
-			want[hook.Source[strings.Index(hook.Source, "policy.d/"):]]--
+			want["policy.d/"+path.Base(hook.Source)]--
 		}
 		for name, missing := range want {
 			if missing != 0 {

@@ -12,6 +12,9 @@ import (
 	"example.com/policyd/policy/folder"
 )
 
+// maxHooks is far more than a session could bear, as each hook is a process.
+const maxHooks = 5000
+
 // hook is one of the admin's entries, with its form on each system where it works.
 type hook struct {
 	copilot.SourceEntry
@@ -34,6 +37,10 @@ func (g *group) addHookFile(name string, file *folder.File) {
 	}
 	source, first := g.readHookFile(file), len(g.hooks)
 	g.declared = append(g.declared, source.Empty...)
+	if len(g.hooks)+len(source.Entries) > maxHooks {
+		g.found.Error(finding.Start(file.Name), document.CodeTooLarge, "merge hooks into fewer scripts", "with this file the policy has over %d hooks", maxHooks)
+		return
+	}
 	for _, entry := range source.Entries {
 		entry.Name = strings.TrimSuffix(strings.TrimSuffix(name, path.Ext(name))+"/"+entry.Name, "/")
 		g.hooks = append(g.hooks, g.fit(entry))

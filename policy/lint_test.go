@@ -204,7 +204,7 @@ func TestSettings(t *testing.T) {
 		{settings(`"autoTier": {"overridable": "balance"}`), "", ""},
 		{settings(`"deniedUrls": []`), "!user-setting", "Domain("},
 		{settings(`"theme": "dark"`), "!user-setting", ""},
-		{settings(`"permisions": {}`), "!unknown-key", `"permissions"?`},
+		{settings(`"permissiosn": {}`), "!unknown-key", `"permissions"?`},
 		{settings(`"permissions": {"Deny": []}`), "!unknown-key", `"deny"?`},
 		{settings(`"disableBypassPermissionsMode": "disable"`), "!unknown-key", `{"permissions": {"disableBypassPermissionsMode": ...}}`},
 		{settings(`"sandbox.enabled": true`), "!unknown-key", `{"sandbox": {"enabled": ...}}`},

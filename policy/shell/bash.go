@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"strings"
@@ -42,7 +41,7 @@ func (c *Command) readBash(text string, env map[string]string) error {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		r.visit(node)
 		if c.depth == 0 && c.POSIXOnly == "" {
-			c.POSIXOnly = r.posixOnly(node)
+			c.POSIXOnly = posixOnly(node)
 		}
 		return true
 	})
@@ -130,7 +129,7 @@ func firstProgram(substitution *syntax.CmdSubst) string {
 	return ""
 }
 
-func (r bashReader) posixOnly(node syntax.Node) string {
+func posixOnly(node syntax.Node) string {
 	switch node := node.(type) {
 	case *syntax.IfClause, *syntax.ForClause, *syntax.WhileClause, *syntax.CaseClause, *syntax.TestClause, *syntax.FuncDecl,
 		*syntax.Block, *syntax.Subshell, *syntax.ArithmCmd, *syntax.ArithmExp, *syntax.ProcSubst:
@@ -142,8 +141,8 @@ func (r bashReader) posixOnly(node syntax.Node) string {
 			return node.Op.String()
 		}
 	case *syntax.ParamExp:
-		if name := r.parameter(&syntax.ParamExp{Param: node.Param, Short: true}); !isPlaceholder(node) && !oneOf(name, "$HOME $PWD $env $null") {
-			return cmp.Or(name, "a variable")
+		if node.Param != nil && !isPlaceholder(node) && !oneOf(node.Param.Value, "HOME PWD env null") {
+			return "$" + node.Param.Value
 		}
 	case *syntax.CmdSubst:
 		if node.Backquotes {
