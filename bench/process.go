@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -25,15 +25,41 @@ func (r *run) startPeer(name string, args ...string) *rig.Process {
 	return rig.Start(r, cmd)
 }
 
-// cpu returns the user and system time of a running process, to the nearest 10 ms.
+// cpu returns how long the threads of a running process have run.
 func (r *run) cpu(pid int) (total time.Duration) {
-	stat := rig.ReadFile(r, fmt.Sprintf("/proc/%d/stat", pid))
-	for _, field := range strings.Fields(stat[strings.LastIndex(stat, ")"):])[12:14] {
-		ticks, err := strconv.Atoi(field)
-		r.check(err)
-		total += time.Duration(ticks) * 10 * time.Millisecond
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	if len(threads) == 0 {
+		r.Fatalf("process %d has ended, or this kernel keeps no scheduler statistics", pid)
+	}
+	for _, thread := range threads {
+		var ran time.Duration
+		stat, _ := os.ReadFile(thread) // it may just have ended
+		_, _ = fmt.Sscan(string(stat), &ran)
+		total += ran
 	}
 	return total
+}
+
+// cost is what one command took. Its CPU time includes its children's.
+type cost struct{ wall, cpu time.Duration }
+
+// measure runs a command, which must succeed, and returns its cost and output.
+func (r *run) measure(cmd *exec.Cmd) (spent cost, output string) {
+	r.Helper()
+	spent.wall = timed(func() { output = rig.Run(r, cmd).OK() })
+	spent.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	return spent, output
+}
+
+// costs are the rounds of one measurement.
+type costs []cost
+
+func (c costs) median() cost {
+	var wall, cpu []time.Duration
+	for _, round := range c {
+		wall, cpu = append(wall, round.wall), append(cpu, round.cpu)
+	}
+	return cost{percentile(wall, 50), percentile(cpu, 50)}
 }
 
 // memory returns a field of a running process's status, such as VmRSS or its peak, VmHWM. It is 0 once the process has ended.

@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -29,39 +31,54 @@ func show(value any) string {
 	switch {
 	case !ok:
 		return fmt.Sprint(value)
-	case d < time.Second:
+	case d < 10*time.Millisecond:
 		return fmt.Sprintf("%.2f ms", d.Seconds()*1000)
+	case d < time.Second:
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	}
 	return fmt.Sprintf("%.2f s", d.Seconds())
 }
 
-func line(what string, value any, note string) {
-	fmt.Printf("  %-60s %12s  %s\n", what, show(value), note)
+// heading starts a benchmark's table. The output is Markdown, for docs/performance.md.
+func heading(name, about string) {
+	fmt.Printf("\n`%s`: %s\n\n| Figure | Ours | Beside | Ratio | Target |\n|---|--:|---|--:|---|\n", name, about)
+}
+
+func line(what string, value any, peers, ratio, target string) {
+	fmt.Printf("| %s | %s | %s | %s | %s |\n", what, show(value), peers, ratio, target)
 }
 
 // figure prints a figure that has no target.
-func figure(what string, value any) { line(what, value, "") }
+func figure(what string, value any) { line(what, value, "", "", "") }
 
 // within prints a figure beside the most that it should be.
 func within[Q quantity](what string, value, most Q) {
-	line(what, value, fmt.Sprintf("target %s: %s", show(most), verdict(value <= most)))
+	line(what, value, "", "", show(most)+": "+verdict(value <= most))
 }
 
 // beside prints a figure with its peer's, and their ratio. The target is the largest good ratio, or 0 for none.
 func beside[Q quantity](what string, ours Q, peer string, theirs Q, target float64) {
-	ratio := float64(ours) / float64(theirs)
-	note := fmt.Sprintf("%.2fx of %s (%s)", ratio, peer, show(theirs))
-	if target > 0 {
-		note += fmt.Sprintf("; target %.2fx: %s", target, verdict(ratio <= target))
+	besideBest(what, ours, map[string]Q{peer: theirs}, target)
+}
+
+// besideBest is beside for several peers. The ratio is to the best of them, which is listed first.
+func besideBest[Q quantity](what string, ours Q, peers map[string]Q, target float64) {
+	names := slices.SortedFunc(maps.Keys(peers), func(a, b string) int { return cmp.Compare(peers[a], peers[b]) })
+	ratio, goal := float64(ours)/float64(peers[names[0]]), ""
+	for i, name := range names {
+		names[i] = name + ": " + show(peers[name])
 	}
-	line(what, ours, note)
+	if target > 0 {
+		goal = fmt.Sprintf("%.2f: %s", target, verdict(ratio <= target))
+	}
+	line(what, ours, strings.Join(names, "; "), fmt.Sprintf("%.2f", ratio), goal)
 }
 
 func verdict(met bool) string {
 	if met {
 		return "met"
 	}
-	return "MISSED"
+	return "**missed**"
 }
 
 // percentile returns the sample that p percent are below; 50 is the median.
