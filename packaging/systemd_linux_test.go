@@ -116,11 +116,11 @@ func testRecovery(c *container) {
 	c.run("kill -KILL " + pid)
 	c.await("systemctl is-active policyd && test $(" + mainPID + ") != " + pid)
 
-	for _, damage := range []string{"rm -r /etc/github-copilot/policy.d", "mv /etc/github-copilot /etc/moved", "rm -r /opt/policyd", "chown -R nobody /etc/github-copilot"} {
+	for _, damage := range []string{"rm " + hookFiles, "mv /etc/github-copilot /etc/moved", "mv /opt/policyd /opt/moved", "chown nobody /etc/github-copilot " + hookFiles} {
 		c.run(damage)
 		c.await("test $(stat -c %U " + hookFiles + ") = root && test -x \"$(" + hookedGuard + ")\" && policyd status")
 	}
-	c.run("mv /etc/moved/policy.d /tmp; echo theirs >/etc/github-copilot/policy.d/other.txt")
+	c.run("echo theirs >/etc/github-copilot/policy.d/other.txt")
 
 	c.run("systemctl stop policyd")
 	c.says("systemctl show --property Result policyd", "Result=success")

@@ -103,7 +103,7 @@ func checkLocation(layout platform.Layout, executable string) error {
 	}
 	guard := filepath.Join(filepath.Dir(executable), "policy-guard"+filepath.Ext(executable))
 	for _, path := range []string{executable, guard} {
-		if _, err := layout.ReadTrusted(path); err != nil {
+		if err := layout.CheckLocation(path); err != nil {
 			return problem.New("unsafe-location", remedy, "will not install the service from here: %w", err)
 		}
 	}
