@@ -16,8 +16,8 @@ import (
 )
 
 // JoinToken makes a token with the group and limits of request. An address overrides where devices look.
-// For a static host it holds no secret, only the pin.
-func (r *Repository) JoinToken(ctx context.Context, request api.Token, address string) (wire.JoinToken, error) {
+// For a static host, or a machine that is offline, it holds no secret, only the pin.
+func (r *Repository) JoinToken(ctx context.Context, request api.Token, address string, offline bool) (wire.JoinToken, error) {
 	release, err := r.Published()
 	if err != nil {
 		return wire.JoinToken{}, err
@@ -32,7 +32,9 @@ func (r *Repository) JoinToken(ctx context.Context, request api.Token, address s
 		Server: cmp.Or(address, release.Manifest.Server), Static: r.Static(),
 		Fleet: root.Fleet, RootVersion: root.Version(), Root: root.Digest(), Group: request.Group,
 	}
-	if !r.Static() {
+	if offline {
+		token.Server, token.Static = "", true
+	} else if !r.Static() {
 		token.Server = cmp.Or(token.Server, r.Server.URL, r.session.Address())
 	}
 	if token.Server != "" {
@@ -42,7 +44,7 @@ func (r *Repository) JoinToken(ctx context.Context, request api.Token, address s
 		}
 		token.Server = base.String()
 	}
-	if r.Static() {
+	if token.Static {
 		return token, nil
 	}
 	request.Role = api.Joiner

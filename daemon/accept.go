@@ -17,12 +17,7 @@ func (a *Agent) accept(s *state, pulled *news) {
 	if update == nil || pulled.device != s.enrolment.Device {
 		return
 	}
-	if update.Root != nil && update.Root.Version() > s.enrolment.RootVersion {
-		s.enrolment.Root, s.enrolment.RootVersion = update.Root.Raw, update.Root.Version()
-		if err := a.disk.saveEnrolment(s.enrolment); err != nil {
-			a.log.Error("cannot store the new trust root", "error", err)
-		}
-	}
+	a.keepEnrolment(s, pulled)
 	if pulled.err != nil {
 		if !problem.Is(pulled.err, transport.CodeUnreachable) { // a download that broke off is no refusal
 			p.Refusal, p.Tag = a.upcoming.pullProblem, ""
@@ -30,7 +25,7 @@ func (a *Agent) accept(s *state, pulled *news) {
 		return
 	}
 	manifest := update.Release.Manifest
-	if manifest.Version < p.Floor { // another process accepted a newer one meanwhile
+	if manifest.Version < p.Floor || update.Release.Signed.Root < s.enrolment.RootVersion { // another process was quicker
 		return
 	}
 	if err := a.store(s, update); err != nil {
@@ -40,8 +35,29 @@ func (a *Agent) accept(s *state, pulled *news) {
 	}
 	p.Floor, p.Tag, p.Advance, p.FreshUntil, p.Refusal, p.Unstored = manifest.Version, update.Tag, update.Advance, update.FreshUntil, nil, nil
 	// A clock that once ran ahead must not rule for ever. It comes back only if the server's agrees.
-	if now := slices.MaxFunc([]time.Time{time.Now().Round(0), pulled.serverTime.Round(0)}, time.Time.Compare); p.Clock.After(now) {
+	if now := slices.MaxFunc([]time.Time{time.Now().Round(0), pulled.serverTime.Round(0)}, time.Time.Compare); !pulled.serverTime.IsZero() && p.Clock.After(now) {
 		p.Clock = now
+	}
+}
+
+// keepEnrolment stores a newer root, even from an offer that is refused, and a new receipt or address.
+func (a *Agent) keepEnrolment(s *state, pulled *news) {
+	e, update, changed := &s.enrolment, pulled.update, false
+	if update.Root != nil && update.Root.Version() > e.RootVersion {
+		e.Root, e.RootVersion, changed = update.Root.Raw, update.Root.Version(), true
+	}
+	if update.Receipt != nil {
+		e.Receipt, changed = *update.Receipt, true
+	}
+	if pulled.movedTo != "" {
+		a.log.Info("moved", "server", pulled.movedTo)
+		e.Server, changed = pulled.movedTo, true
+	}
+	if !changed {
+		return
+	}
+	if err := a.disk.saveEnrolment(*e); err != nil {
+		a.log.Error("cannot store the enrolment", "error", err)
 	}
 }
 

@@ -3,12 +3,14 @@ package daemon
 import (
 	"context"
 	"crypto/x509"
+	"slices"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/daemon/config"
 	"example.com/policyd/platform"
 	"example.com/policyd/problem"
+	"example.com/policyd/sync/trust"
 	"example.com/policyd/sync/wire"
 )
 
@@ -17,11 +19,30 @@ type Joined struct {
 	Device  bundle.DeviceID `json:"device"`
 	Server  string          `json:"server"`
 	Group   string          `json:"group"`
+	Static  bool            `json:"static,omitempty"`
 	Already bool            `json:"already"` // the machine had joined before, and nothing changed
 }
 
 // Join enrols the machine. One that has joined stays in its fleet and its group.
 func (a *Agent) Join(ctx context.Context, text string) (Joined, error) {
+	return a.join(ctx, text, func(e *enrolment, token wire.JoinToken) (root *trust.Root, err error) {
+		if e.Server == "" {
+			return nil, problem.New("offline-token", "run policyd apply RELEASE --token-file FILE", "this join token is for a machine with no network")
+		}
+		client, err := a.link.client(*e, a.config)
+		if err != nil {
+			return nil, err
+		}
+		if e.Static {
+			return client.PinnedRoot(ctx, token)
+		}
+		e.Receipt, root, err = client.Join(ctx, token, platform.Facts(ctx))
+		return root, err
+	})
+}
+
+// join stores an enrolment, once admit has found the root that the token pins.
+func (a *Agent) join(ctx context.Context, text string, admit func(*enrolment, wire.JoinToken) (*trust.Root, error)) (Joined, error) {
 	token, err := wire.ParseJoinToken(text)
 	if err != nil {
 		return Joined{}, err
@@ -30,23 +51,19 @@ func (a *Agent) Join(ctx context.Context, text string) (Joined, error) {
 	if err != nil {
 		return Joined{}, err
 	}
-	joined := Joined{Device: e.Device, Server: e.Server, Group: e.Group, Already: e.joined()}
+	joined := Joined{Device: e.Device, Server: e.Server, Group: e.Group, Static: e.Static, Already: e.joined()}
 	if joined.Already {
 		if e.Fleet != token.Fleet {
-			err = problem.New("other-fleet", "to move it, run policyd prepare-image and join again", "this machine belongs to another fleet, at %s", e.Server)
+			err = problem.New("other-fleet", "to move it, run policyd prepare-image and join again", "this machine belongs to another fleet")
 		}
 		return joined, err
 	}
 
-	client, err := a.link.client(e, a.config)
+	root, err := admit(&e, token)
 	if err != nil {
 		return joined, err
 	}
-	receipt, root, err := client.Join(ctx, token, platform.Facts(ctx))
-	if err != nil {
-		return joined, err
-	}
-	e.Receipt, e.Root, e.RootVersion = receipt, root.Raw, root.Version()
+	e.Root, e.RootVersion = root.Raw, root.Version()
 	return joined, a.locked(ctx, func(s *state) error {
 		if s.enrolment.joined() { // another process was quicker
 			return nil
@@ -65,16 +82,13 @@ func (a *Agent) applicant(ctx context.Context, token wire.JoinToken) (e enrolmen
 		if err != nil {
 			return err
 		}
-		e = enrolment{Device: attest.PublicKeyOf(key).DeviceID(), Server: token.Server, Fleet: token.Fleet, Group: token.Group}
+		e = enrolment{Device: attest.PublicKeyOf(key).DeviceID(), Server: token.Server, Static: token.Static, Fleet: token.Fleet, Group: token.Group}
 		if e.Key, err = x509.MarshalECPrivateKey(key); err != nil {
 			return err
 		}
-		// A new device has its own chain. It keeps the installed policy, and in the same fleet the version floor.
-		fresh := progress{Applied: s.progress.Applied, Timeline: s.progress.Timeline, Proven: s.progress.Proven, Clock: s.progress.Clock}
-		if s.release.Fleet == token.Fleet {
-			fresh.Floor = s.progress.Floor
+		if s.progress = s.progress.withoutIdentity(); s.release.Fleet != token.Fleet {
+			s.progress.Floor = 0
 		}
-		s.progress = fresh
 		if err := a.saveProgress(s); err != nil {
 			return err
 		}
@@ -97,8 +111,36 @@ func (a *Agent) joinIfConfigured(ctx context.Context) error {
 	}
 	if err != nil {
 		a.log.Warn("ignoring the join token", "error", err)
-	} else if err := config.ForgetJoinToken(a.disk.Layout); err != nil {
-		a.log.Warn("cannot remove the used join token", "error", err)
+	} else {
+		a.forgetToken()
 	}
 	return nil
+}
+
+func (a *Agent) forgetToken() {
+	if err := config.ForgetJoinToken(a.disk.Layout); err != nil {
+		a.log.Warn("cannot remove the used join token", "error", err)
+	}
+}
+
+// PrepareImage deletes the device's key, enrolment and evidence. The policy stays, and is still repaired.
+func (a *Agent) PrepareImage(ctx context.Context) error {
+	err := a.locked(ctx, func(s *state) error {
+		for _, name := range slices.Backward(enrolmentFiles) {
+			if err := a.disk.Remove(a.disk.path(name)); err != nil {
+				return err
+			}
+		}
+		s.progress = s.progress.withoutIdentity()
+		return a.saveProgress(s)
+	})
+	if err == nil {
+		_, err = a.pass(ctx, nil)
+	}
+	return err
+}
+
+// withoutIdentity returns what a machine keeps when it becomes another device: its policy, and what stops that going back.
+func (p *progress) withoutIdentity() progress {
+	return progress{Floor: p.Floor, Applied: p.Applied, Timeline: p.Timeline, Proven: p.Proven, Clock: p.Clock}
 }

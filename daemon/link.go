@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +22,7 @@ type link struct {
 	sending sync.Mutex // attestations go in order
 
 	mu      sync.Mutex
-	made    linkKey
-	current *pull.Client
+	clients map[linkKey]*pull.Client // two, while the fleet moves
 }
 
 type linkKey struct {
@@ -33,9 +34,9 @@ type linkKey struct {
 func (l *link) client(e enrolment, settings config.Config) (*pull.Client, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	key := linkKey{e.Device, e.Server, string(e.Receipt.Payload)}
-	if l.current != nil && l.made == key {
-		return l.current, nil
+	key := linkKey{e.Device, e.Server, fmt.Sprint(e.Receipt.Signatures)}
+	if l.clients[key] != nil {
+		return l.clients[key], nil
 	}
 	identity, err := e.identity()
 	if err != nil {
@@ -45,9 +46,19 @@ func (l *link) client(e enrolment, settings config.Config) (*pull.Client, error)
 	if err != nil {
 		return nil, err
 	}
-	l.current, err = pull.New(e.Server, via, identity)
-	l.made = key
-	return l.current, err
+	client, err := pull.New(e.Server, via, identity)
+	if l.clients == nil || len(l.clients) > 2 {
+		l.clients = map[linkKey]*pull.Client{}
+	}
+	l.clients[key] = client
+	return client, err
+}
+
+// reset makes the next call connect afresh, and read the certificate authorities again.
+func (l *link) reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.clients = nil
 }
 
 // news is the outcome of one pull.
@@ -55,32 +66,64 @@ type news struct {
 	device     bundle.DeviceID // that asked
 	update     *pull.Update
 	err        error
-	serverTime time.Time
+	static     bool      // nothing holds a poll open
+	serverTime time.Time // zero if the server did not tell it
+	movedTo    string    // the new address, if that gave the update
 }
+
+// moveTimeout bounds how long a new address that does not answer delays the old one.
+const moveTimeout = 20 * time.Second
 
 // pull asks the server for news. refusedTag names an offer that was refused, so that the server waits for another.
 func (a *Agent) pull(ctx context.Context, wait time.Duration, refusedTag string) *news {
 	var e enrolment
 	var holds pull.Holds
+	var signedAddress string
 	err := a.locked(ctx, func(s *state) error {
 		if e = s.enrolment; !e.joined() {
 			return errNotJoined
 		}
-		holds = a.holds(s)
+		if holds = a.holds(s); s.manifest != nil {
+			signedAddress = s.manifest.Server
+		}
 		return nil
 	})
-	if err != nil {
-		return &news{err: err}
+	if err != nil || e.Server == "" {
+		return &news{err: err, static: true}
 	}
+	if signedAddress != "" && signedAddress != e.Server {
+		if moved := a.tryAddress(ctx, e, holds, signedAddress); moved != nil {
+			return moved
+		}
+	}
+	holds.Tag = cmp.Or(refusedTag, holds.Tag)
+	return a.pullFrom(ctx, e, holds, wait)
+}
+
+func (a *Agent) pullFrom(ctx context.Context, e enrolment, holds pull.Holds, wait time.Duration) *news {
+	pulled := &news{device: e.Device, static: e.Static}
 	client, err := a.link.client(e, a.config)
-	if err != nil {
-		return &news{err: err}
+	if pulled.err = err; err != nil {
+		return pulled
 	}
-	if refusedTag != "" {
-		holds.Tag = refusedTag
+	if pulled.update, pulled.err = client.Pull(ctx, holds, wait); client.HeardTime() {
+		pulled.serverTime = client.ServerTime()
 	}
-	update, err := client.Pull(ctx, holds, wait)
-	return &news{e.Device, update, err, client.ServerTime()}
+	return pulled
+}
+
+// tryAddress returns nil unless the address gives a genuine release, so that a wrong one strands no device.
+func (a *Agent) tryAddress(ctx context.Context, e enrolment, holds pull.Holds, address string) *news {
+	ctx, cancel := context.WithTimeout(ctx, moveTimeout)
+	defer cancel()
+	e.Server, holds.Tag = address, ""
+	pulled := a.pullFrom(ctx, e, holds, 0)
+	if pulled.err != nil || pulled.update == nil {
+		a.log.Warn("staying with the old server until the new one serves the fleet", "new", address, "error", pulled.err)
+		return nil
+	}
+	pulled.movedTo = address
+	return pulled
 }
 
 func (a *Agent) holds(s *state) pull.Holds {
@@ -116,7 +159,7 @@ func (a *Agent) send(ctx context.Context) error {
 			e, batch = s.enrolment, s.progress.nextBatch()
 			return nil
 		})
-		if err != nil || len(batch) == 0 || !e.joined() {
+		if err != nil || len(batch) == 0 || !e.joined() || e.Static {
 			return err
 		}
 		client, err := a.link.client(e, a.config)

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// longestWait is how long the server is asked to hold a poll. A proxy that cuts it short brings that down to shortestWait.
+	// longestWait is how long the server is asked to hold a poll. A proxy that cuts it short brings that down, as far as shortestWait.
 	longestWait  = 5 * time.Minute
-	shortestWait = 20 * time.Second
+	shortestWait = 2 * time.Second
 
 	firstPause   = time.Second
 	longestPause = time.Minute
@@ -42,49 +42,90 @@ func pause(ctx context.Context, d time.Duration, wake signal) {
 
 // pullLoop joins, and then keeps a poll open, for ever.
 func (s *service) pullLoop(ctx context.Context) {
-	var failures backoff
-	for ctx.Err() == nil {
+	for failures := (backoff{}); ctx.Err() == nil; {
 		err := s.joinIfConfigured(ctx)
 		if err == nil {
 			s.tokenUsed()
 			break
 		}
+		s.link.reset()
 		s.deliver(ctx, &news{err: err})
 		pause(ctx, failures.after(err), nil)
 	}
 
 	// Whatever a server or a proxy answers, polls cannot make a hot loop.
 	polls := rate.NewLimiter(rate.Every(firstPause), 30)
-	wait, refusedTag, failing := longestWait, "", true
+	pace := pacer{interval: s.config.PollInterval, wait: longestWait, probing: true}
 	for polls.Wait(ctx) == nil {
-		asked, started := wait, time.Now()
-		if failing && refusedTag == "" {
-			asked = 0 // to learn at once that the server is back
-		}
-		pulled, interrupted := s.pullUnlessRaised(ctx, asked, refusedTag)
+		asked, started := pace.ask(), time.Now()
+		pulled, interrupted := s.pullUnlessRaised(ctx, asked, pace.refusedTag)
 		if interrupted {
-			refusedTag = ""
+			s.link.reset()
+			pace.refusedTag = ""
 			continue
 		}
-		if pulled.update != nil || refusedTag == "" {
+		rest, tell := pace.after(pulled, asked, time.Since(started))
+		if tell {
 			s.deliver(ctx, pulled)
 		}
-		refusedTag, failing = "", pulled.err != nil
-		switch held := time.Since(started); {
-		case !failing:
-			failures, wait = backoff{}, min(wait+wait/16, longestWait)
-		case pulled.update != nil && !problem.Is(pulled.err, transport.CodeUnreachable):
-			refusedTag = pulled.update.Tag // wait for a better offer, then try this one again
-			pause(ctx, min(failures.after(nil), 2*firstPause), nil)
-		case problem.Is(pulled.err, CodeNotJoined):
-			pause(ctx, 2*firstPause, nil)
-		default:
-			if held > shortestWait && held < asked { // probably a proxy's idle limit
-				wait = max(held*3/4, shortestWait)
-			}
-			pause(ctx, failures.after(pulled.err), s.repull)
+		if pulled.err != nil && pulled.update == nil {
+			s.link.reset()
+		}
+		if rest > 0 {
+			pause(ctx, rest, s.repull)
 		}
 	}
+}
+
+// pacer decides how long to hold each poll, and how long to rest after it.
+type pacer struct {
+	interval time.Duration // between polls of a static host
+	wait     time.Duration
+	failures backoff
+
+	probing    bool          // the last poll failed: ask without waiting, to learn at once that the server is back
+	cutAfter   time.Duration // it failed after being held for this long
+	refusedTag string        // the last offer was refused: wait for a better one, then try it again
+}
+
+func (p *pacer) ask() time.Duration {
+	if p.probing {
+		return 0
+	}
+	return transport.Jitter(p.wait)
+}
+
+// after returns the rest before the next poll, and whether the machine's status should hear of this one.
+func (p *pacer) after(pulled *news, asked, held time.Duration) (rest time.Duration, tell bool) {
+	tell = pulled.update != nil || p.refusedTag == "" || pulled.err != nil
+	cutAfter := p.cutAfter
+	p.probing, p.cutAfter, p.refusedTag = false, 0, ""
+	switch broken := problem.Is(pulled.err, transport.CodeUnreachable) || problem.Is(pulled.err, transport.CodeStalled); {
+	case problem.Is(pulled.err, CodeNotJoined):
+		p.probing = true
+		return 2 * firstPause, tell
+	case pulled.static && pulled.err == nil:
+		p.failures = backoff{}
+		return transport.Jitter(p.interval), tell
+	case pulled.static:
+		return min(p.failures.after(pulled.err), transport.Jitter(p.interval)), tell
+	case pulled.err == nil && pulled.update == nil && held < asked/4: // something answers at once, and holds nothing
+		return p.failures.after(nil), tell
+	case pulled.err == nil && cutAfter > 0: // the server was there all along, so a proxy limits idle time
+		p.failures, p.wait = backoff{}, max(min(cutAfter, p.wait)*3/4, shortestWait)
+		return 0, tell
+	case pulled.err == nil:
+		p.failures, p.wait = backoff{}, min(p.wait+p.wait/32, longestWait)
+		return 0, tell
+	case pulled.update != nil && !broken:
+		p.refusedTag = pulled.update.Tag
+		return min(p.failures.after(nil), 2*firstPause), tell
+	case pulled.update == nil && broken && asked > 0 && held > time.Second: // the probe will tell whose fault it was
+		p.probing, p.cutAfter = true, held
+		return transport.Jitter(firstPause), false
+	}
+	p.probing = true
+	return p.failures.after(pulled.err), tell
 }
 
 func (s *service) pullUnlessRaised(ctx context.Context, wait time.Duration, refusedTag string) (pulled *news, interrupted bool) {
@@ -99,7 +140,7 @@ func (s *service) pullUnlessRaised(ctx context.Context, wait time.Duration, refu
 			}
 		}()
 	}
-	pulled = s.pull(ctx, transport.Jitter(wait), refusedTag)
+	pulled = s.pull(ctx, wait, refusedTag)
 	return pulled, pulled.err != nil && ctx.Err() != nil
 }
 

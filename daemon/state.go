@@ -27,6 +27,7 @@ type enrolment struct {
 	Key         []byte          `json:"key"` // SEC 1
 	Device      bundle.DeviceID `json:"device"`
 	Server      string          `json:"server"`
+	Static      bool            `json:"static,omitempty"` // Server only serves files, or is empty: nothing takes attestations
 	Fleet       string          `json:"fleet"`
 	Group       string          `json:"group"`
 	Receipt     attest.Envelope `json:"receipt"`
@@ -42,7 +43,7 @@ func (e *enrolment) privateKey() (*ecdsa.PrivateKey, error) { return x509.ParseE
 
 func (e *enrolment) identity() (pull.Identity, error) {
 	key, err := e.privateKey()
-	return pull.Identity{Key: key, Fleet: e.Fleet, Group: e.Group, Receipt: e.Receipt}, err
+	return pull.Identity{Key: key, Fleet: e.Fleet, Group: e.Group, Receipt: e.Receipt, Static: e.Static}, err
 }
 
 // storedRelease is the newest release that the device has verified.

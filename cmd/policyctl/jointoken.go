@@ -15,6 +15,7 @@ import (
 func init() {
 	var request api.Token
 	var address string
+	var offline bool
 	lifetime := cli.Duration(90 * 24 * time.Hour)
 	cmd := &cobra.Command{
 		Use: "join-token", Short: "Print a token that enrols devices", Args: cli.Args(0, 0),
@@ -27,7 +28,7 @@ func init() {
 				return problem.New("usage", "limit access at the host instead", "a static host cannot count uses, or end a token")
 			}
 			request.Expires = time.Now().Add(time.Duration(lifetime))
-			token, err := repo.JoinToken(cmd.Context(), request, address)
+			token, err := repo.JoinToken(cmd.Context(), request, address, offline)
 			if err != nil {
 				return err
 			}
@@ -37,8 +38,10 @@ func init() {
 				fmt.Fprintf(notes, "Enrols devices in group %s at %s until %s.\n", group, cli.Text(token.Server), request.Expires.Format(time.DateOnly))
 			case token.Server != "":
 				fmt.Fprintf(notes, "Joins devices to group %s at %s. It only pins the trust root: it has no secret, and does not expire.\n", group, cli.Text(token.Server))
+			case offline:
+				fmt.Fprintf(notes, "Joins devices to group %s, with policyd apply RELEASE --token-file FILE. It has no secret, and does not expire.\n", group)
 			default:
-				fmt.Fprintf(notes, "Joins devices to group %s for policyd apply only. For devices that poll the host, pass --url.\n", group)
+				fmt.Fprintf(notes, "Joins devices to group %s for policyd apply only. Devices with a network need a token with --url.\n", group)
 			}
 			return nil
 		},
@@ -48,5 +51,9 @@ func init() {
 	cmd.Flags().Int64Var(&request.MaxUses, "uses", 0, "enrol at most this many devices (default no limit)")
 	cmd.Flags().Var(&lifetime, "expires", "stop enrolling after this long")
 	cmd.Flags().StringVar(&address, "url", "", "the `ADDRESS` at which devices find the server, or the static host")
+	cmd.Flags().BoolVar(&offline, "offline", false, "for policyd apply on machines with no network; the token holds no secret")
+	for _, other := range []string{"url", "uses", "expires"} {
+		cmd.MarkFlagsMutuallyExclusive("offline", other)
+	}
 	root.AddCommand(toFlag(cmd))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -31,7 +32,10 @@ func init() {
 				if joined.Already {
 					verb = "Already joined"
 				}
-				fmt.Fprintf(w, "%s %s in group %s, as device %s.\n", verb, cli.Text(joined.Server), cli.Text(joined.Group), joined.Device)
+				fmt.Fprintf(w, "%s %s in group %s, as device %s.\n", verb, cli.Text(cmp.Or(joined.Server, "the fleet")), cli.Text(joined.Group), joined.Device)
+				if joined.Static {
+					fmt.Fprintln(w, "This fleet has no server: releases come without staging, and this machine reports to no one.")
+				}
 			})
 		},
 	}

@@ -61,7 +61,7 @@ func (c *Client) Pull(ctx context.Context, holds Holds, wait time.Duration) (*Up
 		return c.Do(ctx, transport.Request{Method: http.MethodGet, Target: wire.RepoPath + name, Limit: limit})
 	})
 	if problem.Is(err, trust.CodeExpired) {
-		err = cmp.Or(c.CheckClock(), err)
+		err = cmp.Or(CheckClock(c.Client), err)
 	} else if err == nil {
 		update.Receipt = c.renewedReceipt(ctx, cmp.Or(update.Root, root))
 	}
@@ -75,7 +75,7 @@ const CodeClock problem.Code = "wrong-clock"
 const maxSkew = 10 * time.Minute
 
 // CheckClock compares this machine's clock with the server's at its last reply.
-func (c *Client) CheckClock() error {
+func CheckClock(c *transport.Client) error {
 	if c.Skew().Abs() <= maxSkew {
 		return nil
 	}

@@ -45,7 +45,7 @@ type Client struct {
 
 	base *url.URL
 	http *retryablehttp.Client
-	skew atomic.Int64
+	skew atomic.Pointer[time.Duration] // nil until a reply has told the time
 }
 
 // Request is one call.
@@ -95,7 +95,10 @@ func Jitter(d time.Duration) time.Duration { return d/2 + rand.N(d/2+1) }
 func (c *Client) Address() string { return c.base.String() }
 
 // Skew returns how far the server's clock was ahead of ours at its last reply.
-func (c *Client) Skew() time.Duration { return time.Duration(c.skew.Load()) }
+func (c *Client) Skew() time.Duration { return *cmp.Or(c.skew.Load(), new(time.Duration)) }
+
+// HeardTime reports whether the server has told its time.
+func (c *Client) HeardTime() bool { return c.skew.Load() != nil }
 
 // ServerTime estimates the server's clock.
 func (c *Client) ServerTime() time.Time { return time.Now().Add(c.Skew()) }
@@ -121,9 +124,9 @@ func (c *Client) checkRetry(ctx context.Context, reply *http.Response, err error
 		return retry && !held && !named, nil
 	}
 	if millis, err := strconv.ParseInt(reply.Header.Get(wire.TimeHeader), 10, 64); err == nil {
-		c.skew.Store(int64(time.UnixMilli(millis).Sub(current.sent)))
+		c.skew.Store(new(time.UnixMilli(millis).Sub(current.sent)))
 	} else if date, err := http.ParseTime(reply.Header.Get("Date")); err == nil && c.Static {
-		c.skew.Store(int64(time.Until(date)))
+		c.skew.Store(new(time.Until(date)))
 	}
 	switch reply.StatusCode {
 	case http.StatusPreconditionFailed: // wire.CodeStaleRequest
