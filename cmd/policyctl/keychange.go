@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/admin"
+	"example.com/policyd/admin/staging"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/internal/textfile"
 	"example.com/policyd/problem"
@@ -63,6 +64,9 @@ func (c *keyChange) publish(message string) error {
 			return err
 		}
 		r.draft = c.repo.DraftAfterTheft(good, c.root, message)
+		if plan := r.draft.Rollout; plan != nil { // it starts anew, under the new version
+			staging.Begin(r.draft, plan.Next, plan.Stages, plan.Manual)
+		}
 		if err := r.showProposed(bundles); err != nil {
 			return err
 		}
