@@ -64,7 +64,7 @@ func withoutRemarks(node *document.Node, s *shape) *document.Node {
 }
 
 func otherSetting(member document.Member, parent string, found *finding.List) {
-	path, known := dotted(parent, member.Key), SettingNames()
+	path, known := dotted(parent, member.Key), settingNames()
 	elsewhere := slices.IndexFunc(known, func(name string) bool {
 		return name == member.Key || parent == "" && strings.HasSuffix(name, "."+member.Key)
 	})
@@ -90,8 +90,8 @@ func nested(name string) string {
 	return `{"` + strings.ReplaceAll(name, ".", `": {"`) + `": ...` + strings.Repeat("}", strings.Count(name, ".")+1)
 }
 
-// SettingNames lists the dotted name of every setting and block of settings, sorted.
-func SettingNames() []string { return settingsShape().paths("") }
+// settingNames lists the dotted name of every setting and block of settings, sorted.
+func settingNames() []string { return settingsShape().paths("") }
 
 func (s *shape) paths(parent string) (paths []string) {
 	for _, key := range s.names() {

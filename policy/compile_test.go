@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -24,6 +25,8 @@ import (
 	"example.com/policyd/policy/surfaces"
 )
 
+var tidyDigest = flag.String("tidy-digest", "", "what another system compiled the tidy folder to")
+
 func tidy() files {
 	return files{
 		"hooks/a.json":          hookFile("PreToolUse", "\n"+`{"type": "command", "matcher": "Bash", "bash": "${POLICY_DIR}/scripts/a.sh é", "timeoutSec": 10}`),
@@ -39,6 +42,9 @@ func tidy() files {
 
 func TestFilesAsPeopleSaveThemGiveTheSameBundle(t *testing.T) {
 	want := bundleOf(accepted(t, tidy()), "default")
+	if *tidyDigest != "" && *tidyDigest != string(want.Digest) {
+		t.Errorf("this system compiles the folder to %s", want.Digest)
+	}
 	each := func(change func(string) string) files {
 		changed := tidy()
 		for name, text := range changed {

@@ -10,6 +10,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
+	_ "example.com/policyd/internal/wineshim" // for TestWindowsCompilesTheSameBundle
 	"example.com/policyd/policy"
 )
 
