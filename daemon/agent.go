@@ -46,6 +46,7 @@ type Agent struct {
 type upcoming struct {
 	at          time.Time // when the release next asks for another bundle
 	pull        bool      // a bundle that the release names is missing
+	send        bool      // the outbox is not empty
 	pullProblem *problem.Summary
 }
 
@@ -80,7 +81,7 @@ func (a *Agent) Sync(ctx context.Context) (*Status, error) {
 	if status == nil {
 		return nil, err
 	}
-	if pulled.err == nil || pulled.update != nil {
+	if (pulled.err == nil || pulled.update != nil) && a.next().send {
 		err = errors.Join(err, a.send(ctx))
 	}
 	if pulled.err != nil {
@@ -135,7 +136,7 @@ func (a *Agent) pass(ctx context.Context, pulled *news) (status *Status, err err
 		if saveErr == nil {
 			a.disk.collectBundles(s)
 		}
-		status = a.describe(s, found)
+		status, a.upcoming.send = a.describe(s, found), len(s.progress.Outbox) > 0
 		return errors.Join(recordErr, saveErr, a.disk.publish(status))
 	})
 	return status, err

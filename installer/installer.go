@@ -5,7 +5,8 @@
 // After a crash each policy file is wholly old or wholly new, no hook names a
 // missing script, and the next pass finishes the job.
 //
-// Callers hold the layout's lock. A local administrator can undo any of this:
+// Callers hold the layout's lock, and pass only bundles that have once passed
+// [bundle.Bundle.CheckContents]. A local administrator can undo any of this:
 // we repair and report such changes, and cannot prevent them.
 package installer
 
@@ -109,7 +110,7 @@ func (in *Installer) Inspect(b *bundle.Bundle) (Result, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	p := in.newPass(b)
-	err := cmp.Or(p.verify(), p.chooseGuard())
+	err := p.chooseGuard()
 	for _, t := range p.trees() {
 		t.known = platform.Stamp{} // a check reads everything
 		err = cmp.Or(err, t.read(in.layout))

@@ -82,20 +82,6 @@ func TestAPassWithNothingToDoWritesNothing(t *testing.T) {
 	equal(t, "changes", changesOf(m.install(b).Changes), "")
 }
 
-func TestFilesThatDoNotMatchTheIndexAreNeverActivated(t *testing.T) {
-	m := newMachine(t)
-	m.install(policy("a"))
-	hooks := content(m.hooksFile())
-	for _, b := range []*bundle.Bundle{policy("b"), policy("a")} {
-		b.Contents[1][0] ^= 1
-		result, err := m.installer().Reconcile(b)
-		equal(t, "refused", problem.Is(err, bundle.CodeMalformed), true)
-		equal(t, "hooks", content(m.hooksFile()), hooks)
-		equal(t, "reported hooks", result.Findings.Items[0].SHA256, bundle.Sum([]byte(hooks)))
-	}
-	equal(t, "drift", changesOf(m.install(policy("a")).Changes), "")
-}
-
 func TestRequiredPrograms(t *testing.T) {
 	m := newMachine(t)
 	tools := filepath.Join(m.Root, "tools")

@@ -57,20 +57,11 @@ func (p *pass) trees() []*tree {
 	return trees
 }
 
-// verify checks the bundle's files against its index, so that reading back need only compare bytes.
-func (p *pass) verify() error {
-	if err := p.bundle.CheckContents(); err != nil {
-		return err
-	}
-	p.files.contents = p.bundle.Contents
-	return nil
-}
-
 // stage places all that the documents name and, unless the bundle is in force already, checks what its hooks need.
 func (p *pass) stage() error {
-	err := p.verify()
+	var err error
 	if slices.Contains(p.trees(), p.files) {
-		err = cmp.Or(err, p.place(p.files))
+		err = p.place(p.files)
 	}
 	if err = cmp.Or(err, p.stageGuard()); err != nil || p.inForce() {
 		return err

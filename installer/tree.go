@@ -18,7 +18,7 @@ type tree struct {
 	dir     string
 	files   []bundle.File
 	folders []string // sorted, with "." for the top
-	// contents match files. They are nil until they have been verified, or for the guard, loaded.
+	// contents match files. The guard's are nil until they are loaded.
 	contents [][]byte
 	load     func() error
 	// known is the stamp of a file that had the right content when we last read it. Only the guard has one.
@@ -55,7 +55,7 @@ func filesTree(layout platform.Layout, b *bundle.Bundle) *tree {
 		identity = append(identity, byte(accessOf(f)))
 	}
 	t := newTree(layout, attest.Files, bundle.Sum(identity), b.Files)
-	t.load = b.CheckContents // reached only if they failed it before
+	t.contents = b.Contents
 	return t
 }
 

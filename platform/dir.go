@@ -137,6 +137,19 @@ func (h handle) fill(buffer []byte) ([]byte, error) {
 	return buffer, nil
 }
 
+// writeAll writes in pieces. For one large write Linux takes large pages, which cost more in a virtual machine.
+func (h handle) writeAll(data []byte) error {
+	const piece = 128 << 10
+	for len(data) > 0 {
+		n, err := h.write(data[:min(len(data), piece)])
+		if err != nil {
+			return err
+		}
+		data = data[n:]
+	}
+	return nil
+}
+
 // Create writes a new file. Its name is durable only after [Dir.Sync].
 func (d *Dir) Create(name string, data []byte, access Access, durability Durability) error {
 	var file handle
@@ -145,12 +158,8 @@ func (d *Dir) Create(name string, data []byte, access Access, durability Durabil
 	}
 	defer file.close()
 	err := d.do("restrict", name, func() error { return d.restrictNew(file, access) })
-	for err == nil && len(data) > 0 {
-		err = d.do("write", name, func() error {
-			n, err := file.write(data)
-			data = data[max(n, 0):]
-			return err
-		})
+	if err == nil && len(data) > 0 {
+		err = d.do("write", name, func() error { return file.writeAll(data) })
 	}
 	if err == nil && (durability == Synced || !canSyncAll) {
 		err = d.do("sync", name, file.sync)

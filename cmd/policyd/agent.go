@@ -3,6 +3,7 @@ package main
 import (
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -22,5 +23,6 @@ func agentOf(cmd *cobra.Command) (*daemon.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	debug.SetGCPercent(400) // one pass makes little garbage, and then the process ends
 	return daemon.New(layout, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))), nil
 }

@@ -46,12 +46,16 @@ type Update struct {
 
 // Pull waits for news and verifies it. The update is nil if the server made no offer.
 func (c *Client) Pull(ctx context.Context, holds Holds, wait time.Duration) (*Update, error) {
-	root, err := trust.ParseRoot(holds.Root)
-	if err != nil {
+	var held struct{ Signed struct{ Version int64 } } // most polls need no more of the root
+	if err := json.Unmarshal(holds.Root, &held); err != nil {
 		return nil, err
 	}
-	offer, err := c.poll(ctx, holds, root.Version(), wait)
+	offer, err := c.poll(ctx, holds, held.Signed.Version, wait)
 	if offer == nil {
+		return nil, err
+	}
+	root, err := trust.ParseRoot(holds.Root)
+	if err != nil {
 		return nil, err
 	}
 	update, err := Verify(root, holds, c.device, offer, func(name string, limit int64) ([]byte, error) {
