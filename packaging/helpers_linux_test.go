@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,7 +46,7 @@ func host(t *testing.T, dir string) shell {
 }
 
 func (s shell) try(script string) (string, error) {
-	args := append(s.prefix[:len(s.prefix):len(s.prefix)], "sh", "-ec", script)
+	args := slices.Concat(s.prefix, []string{"sh", "-ec", script})
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = s.dir, s.env, time.Second
 	output, err := cmd.CombinedOutput()

@@ -145,6 +145,11 @@ func testLinuxScripts(c *container) {
 	c.says(asUser+"compliance.sh; policyd --version", `"PolicydProtected":true`, "1.1.0")
 	c.await("! grep join_token /etc/policyd/config.yaml")
 
+	// A hook that fails only in the service's sandbox shows that it is tried there.
+	c.run("cd /root; echo '! grep -q policyd.service /proc/self/cgroup' >acme/scripts/check.sh; policyctl push acme --yes")
+	c.await(asUser + `compliance.sh | grep '"PolicydProtected":true.*"failed"'`)
+	c.run("cd /root; echo true >acme/scripts/check.sh; policyctl push acme --yes")
+
 	c.run("/root/enforce/uninstall.sh; /root/enforce/uninstall.sh")
 	c.refuses("ls "+hookFiles, "No such file")
 }

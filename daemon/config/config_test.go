@@ -74,7 +74,7 @@ func TestFaultsNameTheCauseAndNoSecret(t *testing.T) {
 		"\npoll_interval: 300":                    ":2: poll_interval: 300 has no unit",
 		"poll_interval: 0s":                       "not between 1s and 24h",
 		"rescan_interval: soon":                   `"soon" is not a duration`,
-		"report_onyl: true":                       "did you mean report_only?",
+		"repot_only: true":                        "did you mean report_only?",
 		"dry_run: true":                           "the keys are join_token,",
 		"report_only: maybe":                      "neither true nor false",
 		"report_only:":                            "neither true nor false",
@@ -103,7 +103,7 @@ func TestFaultsNameTheCauseAndNoSecret(t *testing.T) {
 }
 
 func TestFaultNeverFlipsASwitch(t *testing.T) {
-	faults := []string{"", "report_onyl: true", "report_onyl: false", "report_only: maybe", "dry_run: 1", "{", "version: 9\nreport_only: true", "report_only: 1\nreport-only: 0"}
+	faults := []string{"", "repot_only: true", "repot_only: false", "report_only: maybe", "dry_run: 1", "{", "version: 9\nreport_only: true", "report_only: 1\nreport-only: 0"}
 	rapid.Check(t, func(r *rapid.T) {
 		layout, want := newLayout(t), false
 		for _, text := range rapid.SliceOfN(rapid.SampledFrom(append(faults, "version: 1", "report_only: true", "report_only: true\nx: 1", "pol_interval: 1s")), 1, 5).Draw(r, "files") {
@@ -123,7 +123,7 @@ func TestFaultNeverFlipsASwitch(t *testing.T) {
 func TestTokenWaitsOnlyWhileEnforcementIsUnclear(t *testing.T) {
 	layout := newLayout(t)
 	write(t, TokenFile(layout), "\ufeffabc\r\n")
-	for text, want := range map[string]string{"report_onyl: true": "", "{": "", "poll_interval: 300": "abc", "x: 1\nreport_only: false": "abc"} {
+	for text, want := range map[string]string{"repot_only: true": "", "{": "", "poll_interval: 300": "abc", "x: 1\nreport_only: false": "abc"} {
 		if got, err := load(t, layout, text); got.JoinToken != want || err == nil {
 			t.Errorf("%q: token %q, %v", text, got.JoinToken, err)
 		}

@@ -82,7 +82,7 @@ func (p *program) work(ctx context.Context) error {
 	err := p.body(ctx, p.layout, log)
 	if ctx.Err() != nil {
 		log.Info("stopped")
-		return nil
+		return nil //nolint:nilerr // a stop that was asked for is no failure
 	}
 	if err == nil {
 		err = errors.New("the service ended unasked")
