@@ -1,10 +1,15 @@
 package installer
 
 import (
+	"cmp"
+	"io/fs"
+	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
 	"example.com/policyd/platform"
 )
 
@@ -12,37 +17,79 @@ import (
 // An open Copilot session keeps the hooks that it started with, and a missing script blocks it.
 const Retention = 30 * 24 * time.Hour
 
+// Past either limit the folders that have been out of use longest go early, so that a flood of releases cannot fill a disk.
+// The limits hold for scripts and for guards separately.
+const (
+	MaxRetired     = 200
+	maxRetiredSize = 4 * bundle.MaxSize
+)
+
+// retirement is what we know of a folder that is out of use.
+type retirement struct {
+	Since time.Time `json:"since"`
+	Size  int64     `json:"size"`
+}
+
 // collect removes folders that have been out of use for the whole of Retention. What fails now, a later pass removes.
 func (p *pass) collect() {
-	retired := map[string]time.Time{}
+	retired := map[string]retirement{}
 	for _, kind := range []attest.Kind{attest.Files, attest.Guard} {
 		dir, _, err := p.layout.OpenDir(filepath.Join(p.layout.StoreDir, string(kind)))
 		if err != nil {
 			return
 		}
 		if dir != nil {
-			p.collectIn(dir, retired)
+			maps.Copy(retired, p.collectIn(dir))
 			dir.Close()
 		}
 	}
 	p.record.Retired = retired
 }
 
-func (p *pass) collectIn(dir *platform.Dir, retired map[string]time.Time) {
+// collectIn returns the retired folders that remain.
+func (p *pass) collectIn(dir *platform.Dir) map[string]retirement {
+	retired := p.retiredIn(dir)
+	newestFirst := slices.SortedFunc(maps.Keys(retired), func(a, b string) int {
+		return cmp.Or(retired[b].Since.Compare(retired[a].Since), cmp.Compare(a, b))
+	})
+	var size int64
+	for newer, path := range newestFirst {
+		size += retired[path].Size
+		keep := p.started.Sub(retired[path].Since) < Retention && newer < MaxRetired && size <= maxRetiredSize
+		if !keep && discard(dir, filepath.Base(path)) == nil {
+			delete(retired, path)
+		}
+	}
+	return retired
+}
+
+// retiredIn lists the folders that are out of use, and removes what a killed pass left.
+func (p *pass) retiredIn(dir *platform.Dir) map[string]retirement {
+	retired := map[string]retirement{}
 	names, _ := dir.List()
 	for _, name := range names {
 		path := filepath.Join(dir.Path, name)
-		since, known := p.record.Retired[path]
-		switch {
+		switch known := p.record.Retired[path]; {
 		case p.record.Active.uses(path):
 		case platform.IsTemporary(name):
 			_ = dir.Remove(name)
-		case !known || since.After(p.started) || since.Before(clockWasSet):
-			retired[path] = p.started.UTC().Truncate(time.Second)
-		case p.started.Sub(since) < Retention || discard(dir, name) != nil:
-			retired[path] = since
+		case known.Since.After(p.started) || known.Since.Before(clockWasSet):
+			retired[path] = retirement{p.started.UTC(), sizeOf(path)}
+		default:
+			retired[path] = known
 		}
 	}
+	return retired
+}
+
+func sizeOf(folder string) (size int64) {
+	_ = filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil {
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
 }
 
 // clockWasSet is earlier than any true time. A machine with a flat battery boots before it.

@@ -185,6 +185,19 @@ func TestOldFoldersAreCollected(t *testing.T) {
 	}
 }
 
+func TestOldestFoldersGoWhenTheStoreIsTooLarge(t *testing.T) {
+	unixOnly(t) // for sparse files
+	m := newMachine(t)
+	var folders []string
+	for _, name := range []string{"a", "b", "c", "d"} {
+		folders = append(folders, m.install(policy(name)).Findings.Paths.PolicyDir)
+		m.must(os.Truncate(filepath.Join(folders[len(folders)-1], "scripts.txt"), maxRetiredSize*2/5))
+	}
+	for i, folder := range folders {
+		equal(t, fmt.Sprint("folder ", i, " is kept"), exists(folder), i > 0)
+	}
+}
+
 func TestReportsStaySmall(t *testing.T) {
 	m, b := newMachine(t), policy("a", noGuard, moreFiles(50, 1))
 	paths := m.install(b).Findings.Paths

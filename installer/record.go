@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/platform"
@@ -19,8 +18,8 @@ type record struct {
 	Format int           `json:"format"`
 	Active *installation `json:"active,omitempty"`
 	Guard  guardProgram  `json:"guard,omitzero"`
-	// Retired says since when each folder in the store has been out of use.
-	Retired map[string]time.Time `json:"retired,omitempty"`
+	// Retired lists the folders in the store that are out of use.
+	Retired map[string]retirement `json:"retired,omitempty"`
 
 	stored       []byte
 	hooksAtStart []bundle.Digest // read only if Active is nil
