@@ -61,7 +61,7 @@ func (k *keyring) unlock(ctx context.Context, key Key) (signer publish.Signer, e
 	case key.KMS != "":
 		signer, err = openKMS(ctx, key.KMS)
 	default:
-		signer, err = key.unseal(k.ask)
+		signer, err = key.Unseal(k.ask)
 	}
 	if err == nil {
 		k.unlocked[key.ID] = signer

@@ -131,7 +131,7 @@ func (h Home) passphrase(ask Passphrase) ([]byte, error) {
 	if i < 0 {
 		return ask(true)
 	}
-	if _, err := keys[i].unseal(ask); err != nil {
+	if _, err := keys[i].Unseal(ask); err != nil {
 		return nil, err
 	}
 	return ask(false)
@@ -172,7 +172,8 @@ func (h Home) EnsureKeys(ask Passphrase) (made bool, err error) {
 	return true, cmp.Or(h.SaveKey(root), h.SaveKey(publisher))
 }
 
-func (k Key) unseal(ask Passphrase) (publish.Signer, error) {
+// Unseal returns the signer of a key that is under a passphrase.
+func (k Key) Unseal(ask Passphrase) (publish.Signer, error) {
 	passphrase, err := ask(false)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func (a *archive) Index(digest bundle.Digest) *bundle.Index {
 
 // prefetch loads what a report names, so that a failing database is not mistaken for an unknown release.
 func (a *archive) prefetch(ctx context.Context, status *attest.Status) error {
-	if status.Bundle == "" {
+	if !status.Bundle.Valid() {
 		return nil
 	}
 	_, policyErr := a.manifests.get(ctx, status.Policy)
@@ -65,16 +65,20 @@ func (a *archive) prefetch(ctx context.Context, status *attest.Status) error {
 
 // cache holds values that never change.
 type cache[K comparable, V any] struct {
-	load   func(context.Context, K) (*V, error)
-	mu     sync.Mutex
-	values map[K]*V
+	load    func(context.Context, K) (*V, error)
+	loading sync.Mutex // apart from mu, so that what is held never waits for the database
+	mu      sync.Mutex
+	values  map[K]*V
 }
 
 // get returns nil, and no error, for what the store lacks.
 func (c *cache[K, V]) get(ctx context.Context, key K) (*V, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if value, ok := c.values[key]; ok {
+	if value := c.held(key); value != nil {
+		return value, nil
+	}
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	if value := c.held(key); value != nil {
 		return value, nil
 	}
 	value, err := c.load(ctx, key)
@@ -83,9 +87,17 @@ func (c *cache[K, V]) get(ctx context.Context, key K) (*V, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.values == nil || len(c.values) >= maxCached {
 		c.values = map[K]*V{}
 	}
 	c.values[key] = value
 	return value, nil
+}
+
+func (c *cache[K, V]) held(key K) *V {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.values[key]
 }

@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
@@ -11,140 +13,99 @@ import (
 	"example.com/policyd/sync/wire"
 )
 
-// maxCommit bounds the deliveries that share one transaction.
-const maxCommit = 1000
-
 func init() {
 	addRoutes(func(s *Server) []route { return []route{{"POST " + wire.AttestPath, "", s.fromDevice(s.receive)}} })
 }
 
 // receive answers only once a device's attestations are on disk.
 func (s *Server) receive(w http.ResponseWriter, r *http.Request, device *fleet.Member, body []byte) error {
-	request, err := decode[wire.Attestations](body)
-	if err != nil {
-		return err
-	}
-	if n := len(request.Envelopes); n == 0 || n > wire.MaxBatch {
-		return badRequest("a request must carry from 1 to %d attestations", wire.MaxBatch)
-	}
-	d := delivery{done: make(chan error, 1)}
-	d.Device, d.Received = device.ID, time.Now().UTC().Truncate(time.Millisecond)
-	d.Summary = device.Summary
-	for _, envelope := range request.Envelopes {
-		attested, err := open(envelope, device)
-		if err != nil {
-			return badRequest("cannot accept an attestation: %w", err)
-		}
-		if attested.Report != nil {
-			if err := s.archive.prefetch(r.Context(), &attested.Report.Status); err != nil {
+	err := s.shares.Deliver(device.ID, len(body), func() error {
+		return s.queue.Continue(len(body), func() error {
+			attestations, err := s.openAll(r.Context(), device, body)
+			if err != nil {
 				return err
 			}
-		}
-		d.Attestations = append(d.Attestations, attested)
-		d.Summary = s.summarize(device, d.Summary, attested, d.Received)
+			return s.deliver(r.Context(), device, attestations)
+		})
+	})
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
 	}
-
-	select {
-	case s.inbox <- d:
-	case <-s.stopping:
-		return errBusy("the server is stopping")
-	case <-r.Context().Done():
-		return r.Context().Err()
-	}
-	if err := <-d.done; err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return err
 }
 
-func open(envelope attest.Envelope, device *fleet.Member) (store.Attested, error) {
-	if err := envelope.Verify(device.Key); err != nil {
-		return store.Attested{}, err
+func (s *Server) openAll(ctx context.Context, device *fleet.Member, body []byte) ([]store.Attested, error) {
+	request, err := decode[wire.Attestations](body)
+	if err != nil {
+		return nil, err
 	}
-	attestation, err := envelope.Attestation()
-	if err == nil && attestation.Device != device.ID {
-		err = badRequest("it speaks for another device")
+	if n := len(request.Envelopes); n == 0 || n > wire.MaxBatch {
+		return nil, badRequest("a request must carry from 1 to %d attestations", wire.MaxBatch)
 	}
-	return store.Attested{Attestation: attestation, Envelope: envelope}, err
-}
-
-// summarize returns a device's summary after an attestation, or nil if there is no report to sum up.
-func (s *Server) summarize(device *fleet.Member, old *store.Summary, a store.Attested, now time.Time) *store.Summary {
-	var summary store.Summary
-	if old != nil {
-		summary = *old
-	}
-	if beat := a.Heartbeat; beat != nil {
-		switch {
-		case old == nil:
-			return nil
-		case beat.Head == old.Head:
-			summary.Activity = beat.Activity
-		default:
-			summary.Irregular = now
+	attestations, received := make([]store.Attested, len(request.Envelopes)), time.Now().UTC().Truncate(time.Millisecond)
+	for i, envelope := range request.Envelopes {
+		a := &attestations[i]
+		a.Envelope, a.Received = envelope, received
+		if a.Attestation, err = open(envelope, device); err != nil {
+			return nil, badRequest("cannot accept an attestation: %w", err)
 		}
-		return &summary
-	}
-
-	report, digest := a.Report, a.Envelope.Digest()
-	if old != nil {
-		otherMachine := old.Facts.Machine != report.Facts.Machine && old.Facts.Machine != "" && report.Facts.Machine != ""
-		summary.Cloned = old.Cloned || otherMachine
-		if report.Prev != old.Head && digest != old.Head || len(report.Drift) > 0 || old.Seen.Drift != "" {
-			summary.Irregular = now
-		}
-		// An earlier link was sent again, unless it is dated later: then the machine was restored.
-		if report.Epoch == old.Epoch && report.Seq < old.Seq && !report.Time.After(old.Time) {
-			return &summary
-		}
-	}
-	summary.Position, summary.Head, summary.Facts = report.Position, digest, report.Facts
-	summary.ReportOnly, summary.Stale, summary.Activity = report.ReportOnly, report.Stale, report.Activity
-	summary.Seen = s.examiner.Examine(device.Device, &report.Status)
-	return &summary
-}
-
-// delivery waits for a commit.
-type delivery struct {
-	store.Delivery
-	done chan error
-}
-
-// commitDeliveries stores together whatever arrived during the last commit, so that many share one sync.
-func (s *Server) commitDeliveries(ctx context.Context) error {
-	for {
-		var waiting []delivery
-		select {
-		case first := <-s.inbox:
-			waiting = append(waiting, first)
-		case <-ctx.Done():
-			return nil
-		}
-		for more := true; more && len(waiting) < maxCommit; {
-			select {
-			case next := <-s.inbox:
-				waiting = append(waiting, next)
-			default:
-				more = false
+		if a.Report != nil {
+			if err := s.archive.prefetch(ctx, &a.Report.Status); err != nil {
+				return nil, err
 			}
 		}
-		s.commit(context.WithoutCancel(ctx), waiting)
 	}
+	return attestations, nil
 }
 
-func (s *Server) commit(ctx context.Context, waiting []delivery) {
-	deliveries := make([]store.Delivery, len(waiting))
-	for i, d := range waiting {
-		deliveries[i] = d.Delivery
+func open(envelope attest.Envelope, device *fleet.Member) (attest.Attestation, error) {
+	if err := envelope.Verify(device.Key); err != nil {
+		return attest.Attestation{}, err
 	}
-	err := s.store.Deliver(ctx, deliveries)
-	for _, d := range waiting {
-		if err == nil {
-			s.fleet.Delivered(d.Delivery)
+	a, err := envelope.Attestation()
+	switch {
+	case err != nil:
+	case a.Device != device.ID:
+		err = errors.New("it speaks for another device")
+	case strings.ContainsRune(a.Epoch, 0): // which PostgreSQL cannot store
+		err = errors.New("its epoch is not text")
+	}
+	return a, err
+}
+
+// deliver stores attestations with the summary that follows from them. If this replica's copy of the device is behind, it reads it again.
+func (s *Server) deliver(ctx context.Context, device *fleet.Member, attestations []store.Attested) (err error) {
+	if follows(device.Summary, attestations[0]) {
+		if err := s.deliverTo(ctx, *device, attestations); !errors.Is(err, store.ErrConflict) {
+			return err
 		}
-		d.done <- err
 	}
+	if device, err = s.fleet.Reload(ctx, device.ID); err != nil {
+		return err
+	}
+	if err := s.checkStanding(device); err != nil {
+		return err
+	}
+	return s.deliverTo(ctx, *device, attestations)
+}
+
+func follows(summary *store.Summary, a store.Attested) bool {
+	if summary == nil {
+		return a.Report != nil && a.Report.Prev == ""
+	}
+	return a.Report != nil && a.Report.Prev == summary.Head || a.Heartbeat != nil && a.Heartbeat.Head == summary.Head
+}
+
+func (s *Server) deliverTo(ctx context.Context, device fleet.Member, attestations []store.Attested) error {
+	for _, a := range attestations {
+		device.Summary, device.Heard = fleet.Summarize(s.examiner, device.Device, device.Summary, a), a.Received
+	}
+	revised, err := s.store.Deliver(ctx, store.Delivery{Device: device.ID, Attestations: attestations, Summary: device.Summary, Base: device.Revision})
+	if revised {
+		device.Revision++
+		s.fleet.Keep(&device)
+	}
+	return err
 }
 
 // prune deletes evidence that is past retention, a device at a time so that deliveries get their turn.

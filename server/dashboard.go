@@ -28,7 +28,11 @@ type source struct {
 
 func (s *Server) dashboard() http.Handler {
 	pages := dashboard.Dashboard{Source: source{s, semaphore.NewWeighted(maxDownloads)}, Store: s.store, Provider: s.options.SignIn, Log: s.log}
-	return pages.Handler()
+	serve := pages.Handler()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = s.catchUp(r.Context()) // without the database, the page will say so
+		serve.ServeHTTP(w, r)
+	})
 }
 
 func (s source) Roots() trust.Chain { return s.repository.Load().roots }

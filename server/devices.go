@@ -33,13 +33,7 @@ func (s *Server) setStanding(r *http.Request, change api.StandingChange) ([]bund
 	if err != nil {
 		return nil, err
 	}
-	defer s.news.announce() // ends their polls
-	for _, id := range changed {
-		if _, err := s.fleet.Reload(r.Context(), id); err != nil {
-			return nil, err
-		}
-	}
-	return changed, nil
+	return changed, s.catchUp(r.Context())
 }
 
 func (s *Server) enrolledVia(r *http.Request) (api.Devices, error) {

@@ -17,15 +17,12 @@ import (
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/load"
 	"example.com/policyd/sync/wire"
 )
 
-const (
-	// maxStreams bounds the reports and archives under way, so that devices still get their turn.
-	maxStreams = 4
-	// streamPatience is how long a reader may take over one write.
-	streamPatience = 5 * time.Minute
-)
+// maxStreams bounds the reports and archives under way, so that devices still get their turn.
+const maxStreams = 4
 
 func init() {
 	addRoutes(func(s *Server) []route {
@@ -44,7 +41,7 @@ func (s *Server) streamEvidence(streams *semaphore.Weighted, archive bool) handl
 			return err
 		}
 		if !streams.TryAcquire(1) {
-			return errBusy("the server is making as many reports as it can")
+			return load.Busy(time.Second, "the server is making as many reports as it can")
 		}
 		defer streams.Release(1)
 		w.Header().Set("Content-Type", "application/octet-stream")
@@ -56,14 +53,6 @@ func (s *Server) streamEvidence(streams *semaphore.Weighted, archive bool) handl
 		}
 		return http.NewResponseController(w).SetWriteDeadline(time.Time{})
 	}
-}
-
-// patientWriter gives up on a reader that has stalled.
-type patientWriter struct{ http.ResponseWriter }
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(streamPatience))
-	return w.ResponseWriter.Write(p)
 }
 
 // evidenceHeader reads a query's at, from and to, and refuses times whose evidence is no longer kept.

@@ -19,16 +19,12 @@ const maxFactLength = 255
 
 func init() {
 	addRoutes(func(s *Server) []route {
-		return []route{{"POST " + wire.JoinPath, "", s.join}, {"POST " + wire.ReturnPath, "", s.welcomeBack}}
+		return []route{{"POST " + wire.JoinPath, "", s.fromNewcomer(s.join)}, {"POST " + wire.ReturnPath, "", s.fromNewcomer(s.welcomeBack)}}
 	})
 }
 
 // join enrols the key that signed the request. Asking again returns the same receipt.
-func (s *Server) join(w http.ResponseWriter, r *http.Request) error {
-	proof, body, err := readSigned(w, r)
-	if err != nil {
-		return err
-	}
+func (s *Server) join(w http.ResponseWriter, r *http.Request, proof *wire.Proof, body []byte) error {
 	request, err := decode[wire.Join](body)
 	if err != nil {
 		return err
@@ -53,11 +49,7 @@ func (s *Server) join(w http.ResponseWriter, r *http.Request) error {
 }
 
 // welcomeBack gives a device a receipt by the present key. One that is not on the roster must show an earlier one.
-func (s *Server) welcomeBack(w http.ResponseWriter, r *http.Request) error {
-	proof, body, err := readSigned(w, r)
-	if err != nil {
-		return err
-	}
+func (s *Server) welcomeBack(w http.ResponseWriter, r *http.Request, proof *wire.Proof, body []byte) error {
 	request, err := decode[wire.Return](body)
 	if err != nil {
 		return err

@@ -48,6 +48,7 @@ func (c fleetCollector) Collect(metrics chan<- prometheus.Metric) {
 	for flag, count := range map[string]int{"overdue": status.Overdue, "stale": status.Stale, "cloned": status.Cloned} {
 		gauge("flagged_devices", "Devices that need attention beside their state.", int64(count), prometheus.Labels{"flag": flag})
 	}
+	gauge("waiting_devices", "Polls that this server holds.", int64(c.server.shares.Waiting()), nil)
 	gauge("release", "The newest release.", status.Release, nil)
 	gauge("highest_device_release", "The newest release that a device says it has.", status.Highest, nil)
 	for part, expires := range status.Expires {

@@ -2,19 +2,19 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"slices"
+	"strconv"
 	"sync"
 	"time"
 
-	"github.com/theupdateframework/go-tuf/v2/metadata"
-
 	"example.com/policyd/bundle"
 	"example.com/policyd/server/fleet"
-	"example.com/policyd/sync/trust"
+	"example.com/policyd/server/listen"
 	"example.com/policyd/sync/wire"
 )
+
+// maxPollSize bounds what a waiting device keeps in memory. It has room for the digests of 1,900 bundles.
+const maxPollSize = 128 << 10
 
 func init() {
 	addRoutes(func(s *Server) []route { return []route{{"POST " + wire.PollPath, "", s.fromDevice(s.poll)}} })
@@ -47,87 +47,86 @@ func (n *news) announce() {
 
 // poll holds a device's request until there is something new for it.
 func (s *Server) poll(w http.ResponseWriter, r *http.Request, device *fleet.Member, body []byte) error {
+	if len(body) > maxPollSize {
+		return badRequest("a poll may have at most %d bytes", maxPollSize)
+	}
 	poll, err := decode[wire.Poll](body)
 	if err != nil {
 		return err
 	}
-	wantReport, err := s.lacksReport(r.Context(), device, poll.Head)
+	announced, id := s.news.wait(), device.ID
+	offer, err := s.firstOffer(r.Context(), device, &poll)
+	if err == nil && offer == nil && poll.WaitSeconds > 0 {
+		if err := s.shares.Wait(listen.Room(r)); err != nil {
+			w.Header().Set("Connection", "close")
+			return err
+		}
+		offer, err = s.awaitOffer(r.Context(), id, &poll, announced)
+		s.shares.Woken()
+	}
 	if err != nil {
 		return err
 	}
-	if err := s.confirmTurn(r.Context(), device, poll.Tag); err != nil {
-		return err
-	}
-	timeout := time.NewTimer(min(time.Duration(poll.WaitSeconds)*time.Second, wire.MaxWait))
-	defer timeout.Stop()
-	for {
-		announced := s.news.wait()
-		repo := s.repository.Load()
-		if err := s.checkStanding(device); err != nil {
-			return err
-		}
-		advance := s.advance(repo, device)
-		if tag := repo.tag(advance); tag != poll.Tag || wantReport {
-			offer := &wire.Offer{Tag: tag, Root: repo.roots.Latest().Version(), Advance: advance, WantReport: wantReport}
-			offer.Files = repo.lacked(poll, device.Device, advance)
-			w.Header().Set("Content-Type", "application/x-tar")
-			return offer.Encode(w)
-		}
-		select {
-		case <-announced:
-			continue
-		case <-timeout.C:
-		case <-s.stopping:
-		case <-r.Context().Done():
-		}
+	if offer == nil {
 		w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
+	w.Header().Set("Content-Type", "application/x-tar")
+	w.Header().Set("Content-Length", strconv.Itoa(len(offer)))
+	_, _ = patientWriter{w}.Write(offer) // the device has gone
+	return nil
 }
 
-// tag names an offer.
-func (r *repository) tag(advance bool) string { return fmt.Sprint(r.head.Online.Version, advance) }
+// firstOffer catches up before it contradicts a device, which may have heard from a quicker replica.
+func (s *Server) firstOffer(ctx context.Context, device *fleet.Member, poll *wire.Poll) ([]byte, error) {
+	if repo := s.repository.Load(); poll.Tag != repo.tag(s.advance(repo, device)) || lacksReport(device, poll.Head) {
+		if err := s.queue.Continue(0, func() error { return s.catchUp(ctx) }); err != nil {
+			return nil, err
+		}
+	}
+	return s.offer(ctx, device.ID, poll, poll.Head)
+}
+
+func (s *Server) awaitOffer(ctx context.Context, id bundle.DeviceID, poll *wire.Poll, announced <-chan struct{}) ([]byte, error) {
+	timeout := time.NewTimer(min(time.Duration(poll.WaitSeconds)*time.Second, wire.MaxWait))
+	defer timeout.Stop()
+	for {
+		select {
+		case <-announced:
+		case <-timeout.C:
+			return nil, nil
+		case <-s.stopping:
+			return nil, nil
+		case <-ctx.Done():
+			return nil, nil
+		}
+		s.queue.Wake()
+		announced = s.news.wait()
+		if offer, err := s.offer(ctx, id, poll, ""); offer != nil || err != nil {
+			return offer, err
+		}
+	}
+}
+
+// offer returns nil if there is nothing new for a device, and the server has the report that head names.
+func (s *Server) offer(ctx context.Context, id bundle.DeviceID, poll *wire.Poll, head bundle.Digest) ([]byte, error) {
+	repo := s.repository.Load()
+	device, err := s.fleet.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkStanding(device); err != nil {
+		return nil, err
+	}
+	advance, wantReport := s.advance(repo, device), lacksReport(device, head)
+	if poll.Tag == repo.tag(advance) && !wantReport {
+		return nil, nil
+	}
+	return s.offers.encode(repo, *poll, device.Device, advance, wantReport)
+}
 
 // lacksReport reports whether the server has lost a report that it acknowledged, as it has after a restore.
-func (s *Server) lacksReport(ctx context.Context, device *fleet.Member, head bundle.Digest) (bool, error) {
-	lacks := func(m *fleet.Member) bool { return head != "" && (m.Summary == nil || m.Summary.Head != head) }
-	if !lacks(device) {
-		return false, nil
-	}
-	device, err := s.fleet.Reload(ctx, device.ID) // another replica may have taken it
+func lacksReport(device *fleet.Member, head bundle.Digest) bool {
 	// Two machines that share a key would each be asked for ever.
-	return err == nil && lacks(device) && (device.Summary == nil || !device.Summary.Cloned), err
-}
-
-// lacked returns the files that a device will need and does not have, as many as fit in an offer.
-func (r *repository) lacked(poll wire.Poll, device bundle.Device, advance bool) map[string][]byte {
-	manifest := r.release.Manifest
-	names := []string{
-		trust.TimestampFile,
-		trust.MetadataFile(metadata.SNAPSHOT, r.head.Online.Version),
-		trust.MetadataFile(metadata.TARGETS, manifest.Version),
-	}
-	for _, root := range r.roots {
-		if root.Version() > poll.Root {
-			names = append(names, trust.RootFile(root.Version()))
-		}
-	}
-	if poll.Manifest != r.release.Digest {
-		names = append(names, trust.ManifestFile(r.release.Digest))
-	}
-	selection, _ := bundle.Select(manifest, device, time.Now())
-	for _, digest := range selection.Needed(selection.Pick(advance, 0)) {
-		if !slices.Contains(poll.Bundles, digest) {
-			names = append(names, trust.BundleFile(digest))
-		}
-	}
-
-	files, room := map[string][]byte{}, wire.MaxOfferSize/2
-	for _, name := range names {
-		if data := r.files[name]; len(data) <= min(room, wire.MaxOfferedFile) {
-			files[name] = data
-			room -= len(data)
-		}
-	}
-	return files
+	return head != "" && (device.Summary == nil || device.Summary.Head != head && !device.Summary.Cloned)
 }

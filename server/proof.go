@@ -12,6 +12,7 @@ import (
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/listen"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/wire"
 )
@@ -21,33 +22,69 @@ type deviceHandler func(w http.ResponseWriter, r *http.Request, device *fleet.Me
 
 func (s *Server) fromDevice(serve deviceHandler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		proof, body, err := readSigned(w, r)
+		var device *fleet.Member
+		var checked []byte
+		err := s.admit(w, r, func(_ http.ResponseWriter, r *http.Request, proof *wire.Proof, body []byte) (err error) {
+			checked = body
+			device, err = s.identify(r, proof, body)
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		device, err := s.fleet.Get(r.Context(), proof.Device)
-		if errors.Is(err, store.ErrNotFound) {
-			return problem.New(wire.CodeUnknownDevice, "join again with a new token", "the server does not know this device")
-		} else if err != nil {
+		if err := s.shares.Open(device.ID); err != nil {
 			return err
 		}
-		if err := s.checkProof(r, proof, device.Key, body); err != nil {
-			return err
-		}
-		if err := s.checkStanding(device); err != nil {
-			return err
-		}
-		return serve(w, r, device, body)
+		defer s.shares.Close(device.ID)
+		listen.Keep(r)
+		return serve(w, r, device, checked)
 	}
 }
 
-func readSigned(w http.ResponseWriter, r *http.Request) (*wire.Proof, []byte, error) {
+func (s *Server) identify(r *http.Request, proof *wire.Proof, body []byte) (*fleet.Member, error) {
+	device, err := s.fleet.Get(r.Context(), proof.Device)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, problem.New(wire.CodeUnknownDevice, "join again with a new token", "the server does not know this device")
+	} else if err != nil {
+		return nil, err
+	}
+	if err := s.checkProof(r, proof, device.Key, body); err != nil {
+		return nil, err
+	}
+	return device, s.checkStanding(device)
+}
+
+// signedHandler serves a request whose proof it has yet to check.
+type signedHandler func(w http.ResponseWriter, r *http.Request, proof *wire.Proof, body []byte) error
+
+// fromNewcomer serves a device that may not be on the roster.
+func (s *Server) fromNewcomer(serve signedHandler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		return s.admit(w, r, func(w http.ResponseWriter, r *http.Request, proof *wire.Proof, body []byte) error {
+			if err := s.catchUp(r.Context()); err != nil {
+				return err
+			}
+			return serve(w, r, proof, body)
+		})
+	}
+}
+
+// admit reads a request that claims to be a device's, and serves it in its turn.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, serve signedHandler) error {
 	proof, ok := wire.ParseProof(r.Header.Get("Authorization"))
 	if !ok {
-		return nil, nil, problem.New(wire.CodeUnauthorized, "check that no proxy drops the Authorization header", "the request is not signed by a device")
+		return problem.New(wire.CodeUnauthorized, "check that no proxy drops the Authorization header", "the request is not signed by a device")
 	}
+	size := r.ContentLength
+	if size < 0 || size > wire.MaxRequestSize {
+		size = wire.MaxRequestSize
+	}
+	read := s.uploads.Begin(size, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Unix(1, 0)) })
 	body, err := readBody(w, r, wire.MaxRequestSize)
-	return proof, body, err
+	if read(); err != nil {
+		return err
+	}
+	return s.queue.Admit(r.Context(), len(body), func() error { return serve(w, r, proof, body) })
 }
 
 func (s *Server) checkProof(r *http.Request, proof *wire.Proof, key *ecdsa.PublicKey, body []byte) error {

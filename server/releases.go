@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
@@ -35,9 +36,6 @@ func init() {
 func (s *Server) describe(r *http.Request) (api.Server, error) {
 	keys, err := s.store.ServerKeys(r.Context())
 	if err != nil {
-		return api.Server{}, err
-	}
-	if err := s.refresh(r.Context()); err != nil {
 		return api.Server{}, err
 	}
 	status := s.View().Status()
@@ -90,10 +88,13 @@ var errOvertaken = problem.New(wire.CodeConflict, "see what changed with policyc
 // publish accepts a release only if devices would.
 func (s *Server) publish(r *http.Request, p api.Publication) (api.Release, error) {
 	ctx := r.Context()
-	if err := s.refresh(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return api.Release{}, err
 	}
 	repo := s.repository.Load()
+	if repo.release != nil && bytes.Equal(repo.release.Signed.Targets, p.Release.Targets) && p.Base < repo.head.Release {
+		return s.store.Release(ctx, repo.head.Release) // sent again, because the reply was lost
+	}
 	if p.Base != repo.head.Release {
 		return api.Release{}, errOvertaken
 	}
@@ -125,7 +126,7 @@ func (s *Server) publish(r *http.Request, p api.Publication) (api.Release, error
 	}
 	s.log.Info("published", "release", published.Version, "by", published.Publisher)
 	ctx = context.WithoutCancel(ctx)
-	return published, errors.Join(s.refresh(ctx), s.reissueReceipts(ctx))
+	return published, errors.Join(s.catchUp(ctx), s.reissueReceipts(ctx))
 }
 
 // backfill puts back a past release that a restore lost, for the history and the evidence. No device is offered it.

@@ -1,9 +1,9 @@
 package server
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -11,31 +11,34 @@ import (
 
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/listen"
+	"example.com/policyd/server/load"
 	"example.com/policyd/sync/wire"
 )
 
 // handler serves a request, or returns the error to send.
 type handler func(http.ResponseWriter, *http.Request) error
 
-func errBusy(cause string) error {
-	return problem.New(wire.CodeBusy, "try again shortly; the server's log has the details", "%s", cause)
-}
-
 // answer sends a handler's Problem to the caller. Any other error is ours, and only the log has it.
 func (s *Server) answer(serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		err := serve(w, r)
-		if err == nil || r.Context().Err() != nil {
+		if err == nil {
 			s.requests.WithLabelValues(r.Pattern, "ok").Inc()
 			return
 		}
 		if _, ok := errors.AsType[*problem.Problem](err); !ok {
-			s.log.Error("request failed", "route", r.Pattern, "error", err)
-			err = errBusy("the server could not do that")
+			// A caller who seems to have gone may still be reading, and must not take silence for success.
+			if r.Context().Err() == nil {
+				s.logFailure("request failed", "route", r.Pattern, "error", err)
+			}
+			err = problem.New(wire.CodeBusy, "try again shortly; the server's log has the details", "the server could not do that")
 		}
 		summary := problem.Summarize(err)
 		s.requests.WithLabelValues(r.Pattern, string(summary.Code)).Inc()
-		if summary.Code == wire.CodeBusy || summary.Code == wire.CodeRateLimited {
+		if overload, ok := errors.AsType[load.Overload](err); ok {
+			w.Header().Set("Retry-After", strconv.Itoa(int(overload.RetryAfter.Seconds())))
+		} else if summary.Code == wire.CodeBusy || summary.Code == wire.CodeRateLimited {
 			w.Header().Set("Retry-After", strconv.Itoa(1+rand.N(10)))
 		}
 		_ = writeJSON(w, api.StatusOf(summary.Code), summary)
@@ -45,7 +48,7 @@ func (s *Server) answer(serve handler) http.Handler {
 func writeJSON(w http.ResponseWriter, status int, value any) error {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	return json.NewEncoder(w).Encode(value)
+	return json.NewEncoder(patientWriter{w}).Encode(value)
 }
 
 // returning makes a handler of a function that returns the reply's JSON.
@@ -74,16 +77,33 @@ func taking[In, Out any](limit int64, serve func(*http.Request, In) (Out, error)
 	}
 }
 
-// readBody reads a request that is neither over limit nor, on average, slower than 64 KB a second.
+// readBody reads a request that is not over limit. Beyond [listen.ReadPatience], it allows a second for each 16 KB.
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(30*time.Second + time.Duration(limit>>16)*time.Second))
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	if err != nil {
-		return nil, badRequest("cannot read the request, whose limit is %d bytes: %w", limit, err)
+	if r.ContentLength > limit {
+		return nil, badRequest("cannot read the request, whose limit is %d bytes", limit)
 	}
-	_ = control.SetReadDeadline(time.Time{})
-	return body, nil
+	if r.ContentLength < 0 || r.ContentLength > 16<<10 {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(listen.ReadPatience + time.Duration(limit>>14)*time.Second))
+	}
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 16<<10)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		return nil, badRequest("cannot read the request, whose limit is %d bytes", limit)
+	} else if err != nil {
+		return nil, load.Busy(time.Second, "the request did not arrive whole and in time")
+	}
+	return body.Bytes(), nil
+}
+
+// writePatience is how long a reader may take over one write.
+const writePatience = 5 * time.Minute
+
+// patientWriter gives up on a reader that has stalled.
+type patientWriter struct{ http.ResponseWriter }
+
+func (w patientWriter) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writePatience))
+	return w.ResponseWriter.Write(p)
 }
 
 func decode[T any](body []byte) (value T, err error) {

@@ -25,7 +25,7 @@ const resignAfter = 24 * time.Hour
 func init() {
 	addRoutes(func(s *Server) []route {
 		asDevice := s.fromDevice(func(w http.ResponseWriter, r *http.Request, _ *fleet.Member, _ []byte) error {
-			return s.serveFile(w, r)
+			return s.current(s.serveFile)(w, r)
 		})
 		asAdmin := s.require(api.Auditor, s.serveFile)
 		return []route{{"GET " + wire.RepoPath + "{name...}", "", func(w http.ResponseWriter, r *http.Request) error {
@@ -53,10 +53,8 @@ func (r *repository) manifest() *bundle.Manifest {
 	return r.release.Manifest
 }
 
-// refresh catches up with the store, and wakes the waiting devices if there is a new release.
+// refresh reads the head, and wakes the waiting devices if there is a new release. It is part of [Server.catchUp].
 func (s *Server) refresh(ctx context.Context) error {
-	s.refreshing.Lock()
-	defer s.refreshing.Unlock()
 	old := s.repository.Load()
 	head, err := s.store.Head(ctx)
 	if err != nil || head.Release == old.head.Release && head.Online.Version == old.head.Online.Version {
@@ -133,7 +131,7 @@ func (s *Server) resign(ctx context.Context) error {
 	if err := s.store.Resign(ctx, repo.head, online); err != nil && !errors.Is(err, store.ErrConflict) {
 		return err
 	}
-	return s.refresh(ctx)
+	return s.catchUp(ctx)
 }
 
 // serveFile serves the TUF repository, and the bundles of past releases.
@@ -150,6 +148,6 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) error {
 		return notFound("the repository has no %s", name)
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+	http.ServeContent(patientWriter{w}, r, "", time.Time{}, bytes.NewReader(data))
 	return nil
 }

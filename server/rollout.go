@@ -6,7 +6,6 @@ import (
 	"iter"
 	"math"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,9 +38,6 @@ func init() {
 // rollouts is this replica's copy of the stored state.
 type rollouts struct {
 	state atomic.Pointer[rollout.State] // nil until a rollout has taken a step
-
-	loading sync.Mutex
-	loaded  time.Time // when the last load began
 }
 
 // stateOf returns the state of a release's rollout.
@@ -58,31 +54,15 @@ func (s *Server) advance(repo *repository, device *fleet.Member) bool {
 	return plan != nil && s.rollouts.stateOf(plan).Reaches(plan, device.Device)
 }
 
-// confirmTurn catches up with the store before reversing what a device was last told, perhaps by a quicker replica.
-func (s *Server) confirmTurn(ctx context.Context, device *fleet.Member, told string) error {
-	if repo := s.repository.Load(); told != repo.tag(!s.advance(repo, device)) {
-		return nil
-	}
-	return s.loadRollout(ctx)
-}
-
-// loadRollout catches up with the store, and wakes the devices if that moves any. Callers that arrive together share a query.
+// loadRollout reads the stored state, and wakes the devices if that moves any. It is part of [Server.catchUp].
 func (s *Server) loadRollout(ctx context.Context) error {
-	r, asked := &s.rollouts, time.Now()
-	r.loading.Lock()
-	defer r.loading.Unlock()
-	if r.loaded.After(asked) {
-		return nil
-	}
-	began := time.Now()
 	state, err := s.store.Rollout(ctx)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	r.loaded = began
-	old := r.state.Swap(&state)
+	old := s.rollouts.state.Swap(&state)
 	if old == nil || old.Policy != state.Policy {
 		old = &rollout.State{} // as it starts
 	}
@@ -111,20 +91,29 @@ func (s *Server) runRollouts(ctx context.Context) error {
 }
 
 func (s *Server) stepRollout(ctx context.Context) error {
-	m := s.repository.Load().manifest()
-	if m == nil || m.Rollout == nil {
+	if s.movingRollout() == nil {
 		return nil
 	}
-	if err := s.loadRollout(ctx); err != nil {
+	// The census must hear the devices of every replica.
+	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
-	state, now := s.rollouts.stateOf(m.Rollout), time.Now().UTC()
-	if !state.Moving() {
+	m := s.movingRollout()
+	if m == nil {
 		return nil
 	}
+	state, now := s.rollouts.stateOf(m.Rollout), time.Now().UTC()
 	census := s.census(m, state, now)
 	if next := state.Step(m.Rollout, census, now); next.Revision != state.Revision {
 		return s.saveRollout(ctx, "policy-server", next, rollout.Describe(m, next, census, now))
+	}
+	return nil
+}
+
+// movingRollout returns the newest manifest, if its rollout can take a step.
+func (s *Server) movingRollout() *bundle.Manifest {
+	if m := s.repository.Load().manifest(); m != nil && m.Rollout != nil && s.rollouts.stateOf(m.Rollout).Moving() {
+		return m
 	}
 	return nil
 }
@@ -135,7 +124,7 @@ func (s *Server) saveRollout(ctx context.Context, actor string, state rollout.St
 		return err
 	}
 	s.log.Info("rollout", "state", state.String(), "by", actor)
-	return s.loadRollout(context.WithoutCancel(ctx))
+	return s.catchUp(ctx)
 }
 
 func (s *Server) census(m *bundle.Manifest, state rollout.State, now time.Time) rollout.Census {
@@ -173,7 +162,7 @@ func (s *Server) Rollout() *rollout.Status {
 // SteerRollout pauses, resumes or halts the rollout of a policy version, or of any if that is 0.
 func (s *Server) SteerRollout(ctx context.Context, actor string, policy int64, action rollout.Action) error {
 	for {
-		if err := errors.Join(s.refresh(ctx), s.loadRollout(ctx)); err != nil {
+		if err := s.catchUp(ctx); err != nil {
 			return err
 		}
 		m := s.repository.Load().manifest()
@@ -192,12 +181,7 @@ func (s *Server) SteerRollout(ctx context.Context, actor string, policy int64, a
 	}
 }
 
-func (s *Server) getRollout(r *http.Request) (*rollout.Status, error) {
-	if err := errors.Join(s.refresh(r.Context()), s.loadRollout(r.Context())); err != nil {
-		return nil, err
-	}
-	return s.Rollout(), nil
-}
+func (s *Server) getRollout(*http.Request) (*rollout.Status, error) { return s.Rollout(), nil }
 
 func (s *Server) postRollout(r *http.Request) (*rollout.Status, error) {
 	policy, err := number(r, "policy", 0, math.MaxInt64)

@@ -10,15 +10,16 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/server/fleet"
+	"example.com/policyd/server/load"
 	"example.com/policyd/server/signin"
 	"example.com/policyd/server/store"
 	"example.com/policyd/server/webhook"
@@ -27,10 +28,14 @@ import (
 // DefaultRetention keeps evidence for a yearly audit, and the weeks that it takes.
 const DefaultRetention = 400 * 24 * time.Hour
 
+// DefaultMaxWaiting holds a fleet of 100,000, and some polls whose devices have gone.
+const DefaultMaxWaiting = 120_000
+
 // Options are the operator's choices. Zero values mean the defaults.
 type Options struct {
 	URL        string // where devices reach the server
 	Retention  time.Duration
+	MaxWaiting int // polls held at once
 	Thresholds attest.Thresholds
 	Webhook    *webhook.Target  // nil for none
 	SignIn     *signin.Provider // nil for tokens only
@@ -48,11 +53,16 @@ type Server struct {
 	examiner *attest.Examiner
 	nonces   *nonces
 	failures failures
-	inbox    chan delivery
 	stopping chan struct{}
 	requests *prometheus.CounterVec
 
-	refreshing sync.Mutex
+	queue      *load.Queue
+	shares     load.Devices
+	uploads    load.Uploads
+	failureLog *rate.Limiter
+
+	rounds     rounds
+	offers     offers
 	repository atomic.Pointer[repository]
 	news       news
 	counted    census
@@ -64,34 +74,35 @@ func New(ctx context.Context, data *store.Store, options Options) (*Server, erro
 	options.Retention = cmp.Or(options.Retention, DefaultRetention)
 	options.Thresholds = cmp.Or(options.Thresholds, attest.DefaultThresholds())
 	s := &Server{
-		options: options, log: cmp.Or(options.Log, slog.Default()), store: data, fleet: fleet.New(data), archive: newArchive(data),
-		nonces: newNonces(time.Now()), inbox: make(chan delivery), stopping: make(chan struct{}), requests: newRequestCounter(),
+		options: options, log: cmp.Or(options.Log, slog.Default()), store: data, archive: newArchive(data),
+		nonces: newNonces(time.Now()), queue: load.NewQueue(), stopping: make(chan struct{}), requests: newRequestCounter(),
 	}
+	s.fleet, s.shares.MaxWaiting = fleet.New(data, s.news.announce), cmp.Or(options.MaxWaiting, DefaultMaxWaiting)
+	s.failureLog = rate.NewLimiter(rate.Every(time.Second), 20)
 	s.examiner = &attest.Examiner{Releases: s.archive}
 	s.Handler = s.handler()
 	s.repository.Store(&repository{})
 	if err := data.MakeServerKey(ctx, 1); err != nil {
 		return nil, err
 	}
-	if err := s.refresh(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.resign(ctx); err != nil {
-		return nil, err
+	if err := s.resign(ctx); err != nil { // what is signed already can still be served
+		s.log.Error("re-signing the timestamp failed", "error", err)
 	}
-	if err := s.loadRollout(ctx); err != nil {
-		return nil, err
-	}
-	return s, s.fleet.Load(ctx, time.Time{})
+	return s, nil
 }
 
 // Run does the background work until ctx ends, and then lets waiting devices go.
 func (s *Server) Run(ctx context.Context) error {
 	defer close(s.stopping)
 	var jobs errgroup.Group
-	jobs.Go(func() error { return s.commitDeliveries(ctx) })
+	jobs.Go(func() error { return s.follow(ctx) })
 	jobs.Go(func() error { return s.every(ctx, time.Minute, "re-signing the timestamp", s.resign) })
-	jobs.Go(func() error { return s.every(ctx, 6*time.Hour, "deleting old evidence", s.prune) })
+	jobs.Go(func() error {
+		return s.every(ctx, min(time.Hour, s.options.Retention), "deleting old evidence", s.prune)
+	})
 	jobs.Go(func() error { return s.every(ctx, time.Minute, "sampling the trend", s.sample) })
 	jobs.Go(func() error { return s.runRollouts(ctx) })
 	jobs.Go(func() error { return s.runWebhook(ctx) })
@@ -109,6 +120,13 @@ func (s *Server) every(ctx context.Context, interval time.Duration, what string,
 				s.log.Error(what+" failed", "error", err)
 			}
 		}
+	}
+}
+
+// logFailure logs what may fail for every device at once, without flooding the log.
+func (s *Server) logFailure(message string, args ...any) {
+	if s.failureLog.Allow() {
+		s.log.Error(message, args...)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/internal/privatefile"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/listen"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/wire"
 )
@@ -42,7 +43,8 @@ func (s *Server) require(role api.Role, serve handler) handler {
 			return err
 		}
 		who := api.Caller{Name: token.Name, Role: token.Role}
-		return serve(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)))
+		listen.Keep(r)
+		return s.current(serve)(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)))
 	}
 }
 
@@ -97,21 +99,26 @@ func (s *Server) auditTrail(r *http.Request) ([]api.AuditEntry, error) {
 
 // Bootstrap makes the first admin token, and writes its secret to a file, if there has never been a token.
 func (s *Server) Bootstrap(ctx context.Context, file string) error {
-	tokens, err := s.store.Tokens(ctx)
-	if err != nil || len(tokens) > 0 {
-		return err
-	}
-	s.log.Info("writing the first admin token", "file", file)
-	return WriteAdminToken(ctx, s.store, file)
+	// Of replicas that start together, one does.
+	return s.store.CreateFirstToken(ctx, adminToken, func() (string, error) {
+		s.log.Info("writing the first admin token", "file", file)
+		return writeSecret(file)
+	})
 }
+
+var adminToken = api.Token{Name: "admin", Role: api.Admin}
 
 // WriteAdminToken makes an admin token, and writes its secret to a file.
 func WriteAdminToken(ctx context.Context, data *store.Store, file string) error {
-	secret := store.NewSecret()
-	// The file comes first: a crash between the two must not leave a token that nobody has.
-	if err := privatefile.Write(file, []byte(secret+"\n")); err != nil {
-		return err
+	secret, err := writeSecret(file)
+	if err == nil {
+		_, err = data.CreateToken(ctx, store.Operator, adminToken, secret)
 	}
-	_, err := data.CreateToken(ctx, store.Operator, api.Token{Name: "admin", Role: api.Admin}, secret)
 	return err
+}
+
+// writeSecret comes before the token is stored: a crash between the two must not leave a token that nobody has.
+func writeSecret(file string) (string, error) {
+	secret := store.NewSecret()
+	return secret, privatefile.Write(file, []byte(secret+"\n"))
 }

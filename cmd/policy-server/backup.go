@@ -28,7 +28,7 @@ func init() {
 }
 
 func (d *dataFlags) backup(cmd *cobra.Command, args []string) error {
-	database, err := d.openExisting(cmd.Context())
+	database, err := openExisting(cmd.Context(), d.location())
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (d *dataFlags) keepAside(ctx context.Context, database *store.Store) (strin
 }
 
 func (d *dataFlags) adminToken(cmd *cobra.Command, _ []string) error {
-	database, err := d.openExisting(cmd.Context())
+	database, err := openExisting(cmd.Context(), d.location())
 	if err != nil {
 		return err
 	}

@@ -23,8 +23,10 @@ func (d *dataFlags) add(cmd *cobra.Command) {
 }
 
 func (d *dataFlags) location() string {
-	return cmp.Or(d.database, os.Getenv("POLICY_SERVER_DATABASE"), filepath.Join(d.dir, "policy.db"))
+	return cmp.Or(d.database, os.Getenv("POLICY_SERVER_DATABASE"), d.file())
 }
+
+func (d *dataFlags) file() string { return filepath.Join(d.dir, "policy.db") }
 
 func (d *dataFlags) open(ctx context.Context) (*store.Store, error) {
 	if err := os.MkdirAll(d.dir, 0o700); err != nil {
@@ -34,11 +36,11 @@ func (d *dataFlags) open(ctx context.Context) (*store.Store, error) {
 }
 
 // openExisting does not make an empty database out of a mistyped name.
-func (d *dataFlags) openExisting(ctx context.Context) (*store.Store, error) {
-	if _, err := os.Stat(d.location()); err != nil && !store.IsPostgres(d.location()) {
+func openExisting(ctx context.Context, location string) (*store.Store, error) {
+	if _, err := os.Stat(location); err != nil && !store.IsPostgres(location) {
 		return nil, problem.New("no-database", "give the --data that the server runs with", "there is no database: %w", err)
 	}
-	return d.open(ctx)
+	return store.Open(ctx, location)
 }
 
 // untilStopped runs serve, and starts it afresh whenever a backup is restored under it.

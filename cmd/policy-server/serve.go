@@ -11,6 +11,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/internal/cli"
+	"example.com/policyd/problem"
 	"example.com/policyd/server"
 	"example.com/policyd/server/listen"
 	"example.com/policyd/server/webhook"
@@ -41,6 +42,7 @@ func init() {
 	flags.StringVar(&endpoint.CertFile, "tls-cert", "", "serve HTTPS with the PEM certificate chain in `FILE`, read again when it changes")
 	flags.StringVar(&endpoint.KeyFile, "tls-key", "", "the certificate's PEM key `FILE`")
 	flags.BoolVar(&endpoint.BehindProxy, "behind-proxy", false, "allow plain HTTP off loopback, because a proxy does TLS")
+	flags.IntVar(&options.MaxWaiting, "max-waiting", server.DefaultMaxWaiting, "hold at most `N` waiting devices, at about 45 KB each; the rest ask again each minute")
 	flags.StringVar(&options.URL, "url", "", "the `ADDRESS` that devices use, if admins use another")
 	flags.Var((*cli.Duration)(&options.Retention), "retention", "keep evidence for this long")
 	flags.Var((*cli.Duration)(&options.Thresholds.SilentAfter), "silent-after", "call a device silent after this long")
@@ -54,6 +56,9 @@ func init() {
 
 func serve(ctx context.Context, data dataFlags, endpoint listen.Endpoint, options server.Options) error {
 	options.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	if endpoint.Waiting = options.MaxWaiting; options.MaxWaiting < 1 {
+		return problem.New("usage", "give a number of devices", "--max-waiting must be at least 1")
+	}
 	listener, err := endpoint.Listen(options.Log)
 	if err != nil {
 		return err
@@ -72,7 +77,7 @@ func serve(ctx context.Context, data dataFlags, endpoint listen.Endpoint, option
 		return err
 	}
 
-	options.Log.Info("listening", "url", listener.URL())
+	options.Log.Info("listening", "url", listener.URL(), "connections", listener.Capacity())
 	running, ctx := errgroup.WithContext(ctx)
 	running.Go(func() error { return api.Run(ctx) })
 	running.Go(func() error { return listener.Serve(ctx, api) })

@@ -84,11 +84,11 @@ func TestRealDevices(t *testing.T) {
 }
 
 func TestNoReportPastRetention(t *testing.T) {
-	w := newWorld(t, t.TempDir())
+	w := newWorld(t)
 	w.Release(on(-400, 0), "", w.Bundle("base"))
-	w.storeReleases()
-	w.storeDevices(w.Join("old", "", on(-400, 0)).Install(on(-400, 0)).Until(time.Now()))
-	w.serve()
+	w.StoreReleases()
+	w.StoreDevices(w.Join("old", "", on(-400, 0)).Install(on(-400, 0)).Until(time.Now()))
+	w.Serve()
 	_, why := w.ctl(2, "report", "--from", date(-350))
 	contains(t, why, "keeps evidence only from")
 	out, _ := w.ctl(0, "report", "--from", date(-290), "--to", date(0))

@@ -76,8 +76,8 @@ func scriptQuarter(w *world) {
 	outranked.Status.Findings.Conflicts = []attest.Source{{Path: "/Library/Managed Preferences/copilot.plist", Note: hostile}}
 	outranked.Report(on(80, 0)).Until(on(95, 0))
 
-	w.storeReleases()
-	w.storeDevices(all...)
+	w.StoreReleases()
+	w.StoreDevices(all...)
 	w.write("intune.csv", "Device name,Serial number\nsteady,SN-STEADY\nlaptop,sn-laptop\ndrifter,SN-DRIFTER\nsilent,SN-SILENT\n"+
 		"failed,SN-FAILED\nexcepted,SN-EXCEPTED\nrenamed,SN-OUTRANKED\nnever,SN-NEVER\n")
 }
@@ -117,9 +117,9 @@ var wantFigures = []string{
 }
 
 func TestQuarter(t *testing.T) {
-	w := newWorld(t, t.TempDir())
+	w := newWorld(t)
 	scriptQuarter(w)
-	server := w.serve()
+	server := w.Serve()
 	w.ctl(0, "inventory", "add", "intune.csv", "--date", date(-5))
 	w.write("later.csv", "Serial number\nSN-STEADY\n")
 	w.ctl(0, "inventory", "add", "later.csv", "--date", date(90))
@@ -160,7 +160,7 @@ func TestQuarter(t *testing.T) {
 	}
 
 	server.Kill()
-	w.check(os.RemoveAll(w.path("home")))
+	w.check(os.RemoveAll(w.Admin.Home))
 	pin := string(w.Roots[0].Digest())
 	inEveryFormat("verify", "verify", "quarter.evidence", "--root", pin)
 	out, why = w.ctl(0, append([]string{"verify", "all.evidence", "--json", "--min-copilot", "1.0.83"}, quarter...)...)

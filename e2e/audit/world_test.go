@@ -2,42 +2,24 @@
 package audit_test
 
 import (
-	"cmp"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
-	"example.com/policyd/admin"
 	"example.com/policyd/internal/rig"
-	"example.com/policyd/internal/testfleet"
-	"example.com/policyd/server/api"
-	"example.com/policyd/server/store"
-	"example.com/policyd/sync/publish"
 )
 
 const day = 24 * time.Hour
 
-// world is a server's data folder and an admin's home.
+// world is a scripted past, and the folder in which its admin works.
 type world struct {
-	*testfleet.Fleet
-	t     testing.TB
-	dir   string
-	store *store.Store
+	*rig.Past
+	t   testing.TB
+	dir string
 }
 
-func newWorld(t testing.TB, dir string) *world {
-	w := &world{t: t, dir: dir}
-	w.check(os.MkdirAll(w.path("data"), 0o700))
-	w.store = testfleet.Must(store.Open(t.Context(), cmp.Or(os.Getenv("POLICY_SERVER_DATABASE"), w.path("data/policy.db"))))
-	t.Cleanup(func() { _ = w.store.Close() })
-	w.check(w.store.MakeServerKey(t.Context(), 1))
-	key := testfleet.Must(admin.Home(w.path("home")).NewKey(admin.PublisherKey, []byte(rig.Passphrase)))
-	signer := testfleet.Must(key.Unlock(func(bool) ([]byte, error) { return []byte(rig.Passphrase), nil }))
-	w.Fleet = testfleet.New(t, signer, testfleet.Must(w.store.ServerKeys(t.Context()))[0])
-	return w
-}
+func newWorld(t testing.TB) *world { return &world{rig.NewPast(t), t, t.TempDir()} }
 
 func (w *world) path(name string) string { return filepath.Join(w.dir, filepath.FromSlash(name)) }
 
@@ -48,39 +30,8 @@ func (w *world) check(err error) {
 	}
 }
 
-func (w *world) storeReleases() {
-	for _, b := range w.Bundles {
-		w.check(w.store.PutBundle(w.t.Context(), b))
-	}
-	roots := w.Roots
-	for i, r := range w.Releases {
-		online := testfleet.Must(publish.SignOnline(r, 0, time.Now(), publish.OnlineLifetime, testfleet.Must(publish.NewSigner(w.Server))))
-		w.check(w.store.Publish(w.t.Context(), int64(i), roots, api.Release{Version: r.Manifest.Version, Published: r.Manifest.Created, Publisher: "admin", Signed: r.Signed}, online))
-		roots = nil
-	}
-}
-
-func (w *world) storeDevices(devices ...*testfleet.Device) {
-	var deliveries []store.Delivery
-	for _, d := range devices {
-		w.check(w.store.Enrol(w.t.Context(), d.ID, d.Receipt, "", testfleet.Must(d.Receipt.Receipt()).Joined))
-		for _, a := range d.Attestations {
-			attested := store.Attested{Attestation: testfleet.Must(a.Envelope.Attestation()), Envelope: a.Envelope}
-			deliveries = append(deliveries, store.Delivery{Device: d.ID, Received: a.Received, Attestations: []store.Attested{attested}})
-		}
-	}
-	w.check(w.store.Deliver(w.t.Context(), deliveries))
-}
-
-// serve starts the server and logs in.
-func (w *world) serve() *rig.Server {
-	server := rig.StartServer(w.t, w.path("data"))
-	w.ctl(0, "login", server.URL, "--token-file", server.TokenFile())
-	return server
-}
-
 func (w *world) command(args ...string) *exec.Cmd {
-	cmd := rig.Command(w.t, []string{"POLICYCTL_HOME=" + w.path("home"), "POLICYCTL_PASSPHRASE=" + rig.Passphrase}, "policyctl", args...)
+	cmd := rig.Command(w.t, w.Admin.Env, "policyctl", args...)
 	cmd.Dir = w.dir
 	return cmd
 }

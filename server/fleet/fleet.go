@@ -4,7 +4,9 @@ package fleet
 import (
 	"context"
 	"crypto/ecdsa"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,36 +26,71 @@ type Member struct {
 	Standing api.Standing
 	Heard    time.Time
 	Summary  *store.Summary
+	Revision int64 // of its row
 }
 
 // Fleet is a copy of the store's roster.
 type Fleet struct {
 	store *store.Store
+	left  func()
+	read  int64 // the last entry of the journal that it has applied; -1 at first
 
 	mu      sync.RWMutex
 	members []*Member
 	index   map[bundle.DeviceID]int
 }
 
-// New returns an empty copy. [Fleet.Load] fills it.
-func New(from *store.Store) *Fleet { return &Fleet{store: from, index: map[bundle.DeviceID]int{}} }
+// New returns an empty copy, which [Fleet.Follow] fills. It calls left when it learns that a device was revoked or retired.
+func New(from *store.Store, left func()) *Fleet {
+	return &Fleet{store: from, left: left, read: -1, index: map[bundle.DeviceID]int{}}
+}
 
-// Load reads the devices that have changed since a time.
-func (f *Fleet) Load(ctx context.Context, since time.Time) error {
-	return f.store.ChangedDevices(ctx, since, func(row store.Device) error {
-		_, err := f.put(row)
+// Follow reads every change that was committed before the call. Calls must not overlap.
+func (f *Fleet) Follow(ctx context.Context) error {
+	if f.read < 0 {
+		return f.load(ctx)
+	}
+	changed, last, err := f.store.Journal(ctx, f.read)
+	if errors.Is(err, store.ErrNotFound) {
+		return f.load(ctx)
+	} else if err != nil {
 		return err
-	})
+	}
+	var behind []bundle.DeviceID
+	for id, revision := range changed {
+		if held := f.held(id); held == nil || held.Revision < revision {
+			behind = append(behind, id)
+		}
+	}
+	if err = f.store.Devices(ctx, behind, f.put); err == nil {
+		f.read = last
+	}
+	return err
+}
+
+func (f *Fleet) load(ctx context.Context) error {
+	end, err := f.store.JournalEnd(ctx) // first, so that what changes meanwhile is read again
+	if err != nil {
+		return err
+	}
+	if err = f.store.AllDevices(ctx, f.put); err == nil {
+		f.read = end
+	}
+	return err
+}
+
+func (f *Fleet) held(id bundle.DeviceID) *Member {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if i, ok := f.index[id]; ok {
+		return f.members[i]
+	}
+	return nil
 }
 
 // Get returns a device, or store.ErrNotFound.
-func (f *Fleet) Get(ctx context.Context, id bundle.DeviceID) (member *Member, err error) {
-	f.mu.RLock()
-	if i, ok := f.index[id]; ok {
-		member = f.members[i]
-	}
-	f.mu.RUnlock()
-	if member != nil {
+func (f *Fleet) Get(ctx context.Context, id bundle.DeviceID) (*Member, error) {
+	if member := f.held(id); member != nil {
 		return member, nil
 	}
 	return f.Reload(ctx, id)
@@ -62,48 +99,49 @@ func (f *Fleet) Get(ctx context.Context, id bundle.DeviceID) (member *Member, er
 // Reload is [Fleet.Get] for a device that has, or may have, just changed in the store.
 func (f *Fleet) Reload(ctx context.Context, id bundle.DeviceID) (*Member, error) {
 	row, err := f.store.Device(ctx, id)
+	if err == nil {
+		err = f.put(row)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return f.put(row)
+	return f.held(id), nil
 }
 
-func (f *Fleet) put(row store.Device) (*Member, error) {
-	receipt, err := row.Receipt.Receipt()
+func (f *Fleet) put(row store.Device) (err error) {
+	held := f.held(row.ID)
+	if held == nil {
+		if held, err = enrolled(row.Receipt); err != nil {
+			return fmt.Errorf("device %s: %w", row.ID, err)
+		}
+	}
+	member := *held
+	member.Standing, member.Heard, member.Summary, member.Revision = row.Standing, row.Heard, row.Summary, row.Revision
+	if f.Keep(&member); held.Standing == api.Active && member.Standing != api.Active {
+		f.left()
+	}
+	return nil
+}
+
+// enrolled returns the part of a member that its receipt fixes.
+func enrolled(envelope attest.Envelope) (*Member, error) {
+	receipt, err := envelope.Receipt()
 	if err != nil {
-		return nil, fmt.Errorf("device %s: %w", row.ID, err)
+		return nil, err
 	}
 	key, err := receipt.Key.Parse()
-	if err != nil {
-		return nil, fmt.Errorf("device %s: %w", row.ID, err)
-	}
-	member := &Member{
-		Device: receipt.Device(), Key: key, Name: receipt.Name, Serial: receipt.Serial, Joined: receipt.Joined,
-		Standing: row.Standing, Heard: row.Heard, Summary: row.Summary,
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	i, known := f.index[member.ID]
-	if !known {
-		f.index[member.ID] = len(f.members)
-		f.members = append(f.members, member)
-		return member, nil
-	}
-	if held := f.members[i]; held.Heard.After(member.Heard) { // the row was read before a delivery
-		member.Heard, member.Summary = held.Heard, held.Summary
-	}
-	f.members[i] = member
-	return member, nil
+	return &Member{Device: receipt.Device(), Key: key, Name: receipt.Name, Serial: receipt.Serial, Joined: receipt.Joined}, err
 }
 
-// Delivered notes a delivery that has been stored.
-func (f *Fleet) Delivered(d store.Delivery) {
+// Keep takes a member as the store has it, unless it knows a later revision.
+func (f *Fleet) Keep(member *Member) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if i, ok := f.index[d.Device]; ok && d.Summary != nil && !f.members[i].Heard.After(d.Received) {
-		member := *f.members[i]
-		member.Heard, member.Summary = d.Received, d.Summary
-		f.members[i] = &member
+	if i, known := f.index[member.ID]; !known {
+		f.index[member.ID] = len(f.members)
+		f.members = append(f.members, member)
+	} else if f.members[i].Revision < member.Revision {
+		f.members[i] = member
 	}
 }
 
@@ -111,7 +149,7 @@ func (f *Fleet) Delivered(d store.Delivery) {
 func (f *Fleet) Members() []*Member {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return append([]*Member(nil), f.members...)
+	return slices.Clone(f.members)
 }
 
 // Facts returns what the device last said of itself.

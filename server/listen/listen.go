@@ -13,11 +13,15 @@ import (
 	"example.com/policyd/sync/transport"
 )
 
+// ReadPatience is how long a request may take to arrive, unless its handler allows more.
+const ReadPatience = 30 * time.Second
+
 // Endpoint says where and how to listen.
 type Endpoint struct {
 	Address           string
 	CertFile, KeyFile string
 	BehindProxy       bool
+	Waiting           int // how many connections may be held for long, if the limit on open files allows
 }
 
 // Listener is an open port.
@@ -33,9 +37,12 @@ func (e Endpoint) Listen(log *slog.Logger) (*Listener, error) {
 		return nil, problem.New("usage", "write it as HOST:PORT", "cannot listen on %q: %w", e.Address, err)
 	}
 	server := &http.Server{
-		ReadHeaderTimeout: 15 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 15 * time.Second, ReadTimeout: ReadPatience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), Protocols: new(http.Protocols),
 	}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(true)
+	server.Protocols.SetUnencryptedHTTP2(true) // for load balancers that multiplex
 	switch {
 	case e.CertFile != "":
 		certificate := &certificate{certFile: e.CertFile, keyFile: e.KeyFile, log: log}
@@ -51,8 +58,13 @@ func (e Endpoint) Listen(log *slog.Logger) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{port, server}, nil
+	guests := &crowd{Listener: port, capacity: min(e.Waiting+e.Waiting/8+1000, max(fileLimit()-spareFiles, 1)), open: map[net.Conn]*guest{}}
+	server.ConnContext, server.ConnState = guests.context, guests.track
+	return &Listener{guests, server}, nil
 }
+
+// Capacity returns how many connections can be open at once.
+func (l *Listener) Capacity() int { return l.Listener.(*crowd).capacity }
 
 // URL returns the address of the open port.
 func (l *Listener) URL() string {

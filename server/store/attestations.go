@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -14,57 +13,56 @@ import (
 // Attested is a verified attestation.
 type Attested struct {
 	attest.Attestation
-	Envelope attest.Envelope
+	attest.Stored
 }
 
 // Delivery is what one device sent in one request.
 type Delivery struct {
 	Device       bundle.DeviceID
-	Received     time.Time
 	Attestations []Attested
 	Summary      *Summary // the device's new one; nil if it has yet to report
+	Base         int64    // the revision of the device from which Summary was made
 }
 
-// Deliver stores deliveries in one transaction. What is sent again keeps its first time of receipt.
-func (s *Store) Deliver(ctx context.Context, deliveries []Delivery) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
-		insert, err := tx.PrepareContext(ctx, `INSERT INTO attestations (device, epoch, seq, slot, heartbeat, signed, received, payload, sig)
+// Deliver stores a delivery, and reports whether that gave the device its next revision. It returns ErrConflict if Base is not the latest.
+// What is sent again keeps its first time of receipt, and a delivery with nothing new changes nothing.
+func (s *Store) Deliver(ctx context.Context, d Delivery) (revised bool, err error) {
+	summary, err := json.Marshal(d.Summary)
+	if err != nil {
+		return false, err
+	}
+	revision, err := s.edit(ctx, d.Device, func(b *batch) (int64, error) {
+		heard, err := d.insert(b)
+		if err != nil || heard.IsZero() || d.Summary == nil {
+			return 0, err
+		}
+		followed, err := b.change(`UPDATE devices SET heard = $1, summary = $2, revision = revision + 1 WHERE id = $3 AND revision = $4`,
+			millis(heard), summary, d.Device, d.Base)
+		if err == nil && !followed {
+			err = ErrConflict
+		}
+		return d.Base + 1, err
+	})
+	return revision > 0 && err == nil, err
+}
+
+// insert returns when the last attestation that is new was received.
+func (d Delivery) insert(b *batch) (heard time.Time, err error) {
+	for _, a := range d.Attestations {
+		added, err := b.change(`INSERT INTO attestations (device, epoch, seq, slot, heartbeat, signed, received, payload, sig)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 			ON CONFLICT (device, epoch, seq, slot) DO UPDATE
 			SET signed = excluded.signed, received = excluded.received, payload = excluded.payload, sig = excluded.sig
-			WHERE excluded.signed > attestations.signed`)
+			WHERE excluded.signed > attestations.signed`,
+			d.Device, a.Epoch, a.Seq, a.slot(), a.Heartbeat != nil, millis(a.Time), millis(a.Received), a.Envelope.Payload, a.Envelope.Signatures[0].Sig)
 		if err != nil {
-			return err
+			return heard, err
 		}
-		update, err := tx.PrepareContext(ctx, `UPDATE devices SET heard = $1, changed = $2, summary = $3 WHERE id = $4 AND heard <= $1`)
-		if err != nil {
-			return err
-		}
-		for _, d := range deliveries {
-			if err := d.store(ctx, insert, update); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (d Delivery) store(ctx context.Context, insert, update *sql.Stmt) error {
-	for _, a := range d.Attestations {
-		_, err := insert.ExecContext(ctx, d.Device, a.Epoch, a.Seq, a.slot(), a.Heartbeat != nil,
-			millis(a.Time), millis(d.Received), a.Envelope.Payload, a.Envelope.Signatures[0].Sig)
-		if err != nil {
-			return err
+		if added {
+			heard = a.Received
 		}
 	}
-	if d.Summary == nil {
-		return nil
-	}
-	summary, err := json.Marshal(d.Summary)
-	if err == nil {
-		_, err = update.ExecContext(ctx, millis(d.Received), millis(time.Now()), summary, d.Device)
-	}
-	return err
+	return heard, nil
 }
 
 func (a Attested) slot() string {
@@ -86,7 +84,7 @@ func (s *Store) Attestations(ctx context.Context, device bundle.DeviceID) ([]att
 
 // Prune deletes a device's evidence from before a time, except the last report, which says what held then.
 func (s *Store) Prune(ctx context.Context, device bundle.DeviceID, before time.Time) error {
-	_, err := s.writer.ExecContext(ctx, `DELETE FROM attestations WHERE device = $1 AND received <
-		(SELECT max(received) FROM attestations WHERE device = $1 AND received < $2 AND NOT heartbeat)`, device, millis(before))
+	_, err := s.writer.ExecContext(ctx, `DELETE FROM attestations WHERE device = $1 AND heartbeat IN (FALSE, TRUE) AND received <
+		(SELECT max(received) FROM attestations WHERE device = $1 AND received < $2 AND heartbeat = FALSE)`, device, millis(before))
 	return err
 }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"example.com/policyd/problem"
@@ -23,7 +20,7 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 		return err
 	}
 	defer os.Remove(temporary.Name())
-	if s.db == s.writer {
+	if s.postgres {
 		err = s.copyToFile(ctx, temporary.Name())
 	} else {
 		_, err = s.db.ExecContext(ctx, `VACUUM INTO $1`, temporary.Name())
@@ -66,11 +63,16 @@ func (s *Store) Restore(ctx context.Context, backup io.Reader, scratch string) e
 		if err := from.copyTo(ctx, tx, tables); err != nil {
 			return err
 		}
-		if _, err := tx.ExecContext(ctx, `UPDATE head SET restored = $1`, millis(time.Now())); err != nil {
-			return err
-		}
-		return record(ctx, tx, Operator, "restore", "")
+		return replaced(ctx, tx, "restore")
 	})
+}
+
+// replaced makes running servers start afresh.
+func replaced(ctx context.Context, tx *sql.Tx, action string) error {
+	if _, err := tx.ExecContext(ctx, `UPDATE head SET restored = $1`, millis(time.Now())); err != nil {
+		return err
+	}
+	return record(ctx, tx, Operator, action, "")
 }
 
 // Restored returns when the data was last replaced by a backup.
@@ -116,73 +118,4 @@ func (s *Store) carryRevocations(ctx context.Context, to *Store) error {
 			carry(`UPDATE tokens SET revoked = $3 WHERE id = $1 AND hash = $2`, `SELECT id, hash, revoked FROM tokens WHERE revoked > 0`),
 			carry(`UPDATE devices SET standing = $2, left_fleet = $3 WHERE id = $1`, `SELECT id, standing, left_fleet FROM devices WHERE standing <> $1`, api.Active))
 	})
-}
-
-// tables lists a SQLite database's tables in the order of their making, in which none refers to a later one.
-func (s *Store) tables(ctx context.Context) ([]string, error) {
-	return list(ctx, s, scanValue[string],
-		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'goose%' ORDER BY rowid`)
-}
-
-// copyTo replaces tables with a snapshot of this store's.
-func (s *Store) copyTo(ctx context.Context, to *sql.Tx, tables []string) error {
-	from, err := s.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	defer from.Rollback() //nolint:errcheck // it only reads
-	for _, table := range slices.Backward(tables) {
-		if _, err := to.ExecContext(ctx, `DELETE FROM `+quote(table)); err != nil {
-			return err
-		}
-	}
-	for _, table := range tables {
-		if err := copyTable(ctx, from, to, quote(table)); err != nil {
-			return fmt.Errorf("table %s: %w", table, err)
-		}
-	}
-	return nil
-}
-
-func quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
-func copyTable(ctx context.Context, from, to *sql.Tx, table string) error {
-	rows, err := from.QueryContext(ctx, `SELECT * FROM `+table)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	columns, err := rows.ColumnTypes()
-	if err != nil {
-		return err
-	}
-	var names, places []string
-	var cells []any
-	for i, column := range columns {
-		cell := any(new(any))
-		if column.DatabaseTypeName() == "BOOLEAN" { // SQLite would give a number
-			cell = new(sql.NullBool)
-		}
-		names, places, cells = append(names, quote(column.Name())), append(places, fmt.Sprint("$", i+1)), append(cells, cell)
-	}
-	insert, err := to.PrepareContext(ctx, fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, table, strings.Join(names, ", "), strings.Join(places, ", ")))
-	if err != nil {
-		return err
-	}
-	defer insert.Close()
-	for rows.Next() {
-		if err := rows.Scan(cells...); err != nil {
-			return err
-		}
-		values := slices.Clone(cells)
-		for i, value := range values {
-			if pointer, ok := value.(*any); ok {
-				values[i] = *pointer
-			}
-		}
-		if _, err := insert.ExecContext(ctx, values...); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }

@@ -5,7 +5,10 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
@@ -24,6 +27,7 @@ type Device struct {
 	Left     time.Time // when it was revoked or retired
 	Heard    time.Time
 	Summary  *Summary // nil until its first report
+	Revision int64
 }
 
 // Summary is what the server keeps at hand of a device's latest report. The evidence itself is in attestations.
@@ -41,17 +45,21 @@ type Summary struct {
 
 // Enrol adds a device, unless it is there. via is api.ViaReceipt, api.ViaFile, or the id of a join token, which counts a use.
 func (s *Store) Enrol(ctx context.Context, id bundle.DeviceID, receipt attest.Envelope, via string, now time.Time) error {
-	err := s.write(ctx, func(tx *sql.Tx) error {
-		err := changeOne(ctx, tx, ErrConflict, `INSERT INTO devices (id, receipt, receipt_sig, standing, left_fleet, heard, changed, via)
-			VALUES ($1, $2, $3, $4, 0, $5, $5, $6) ON CONFLICT DO NOTHING`, id, receipt.Payload, receipt.Signatures[0].Sig, api.Active, millis(now), via)
-		if err != nil || via == "" || via == api.ViaReceipt || via == api.ViaFile {
-			return err
+	_, err := s.edit(ctx, id, func(b *batch) (int64, error) {
+		added, err := b.change(`INSERT INTO devices (id, receipt, receipt_sig, standing, left_fleet, heard, revision, via)
+			VALUES ($1, $2, $3, $4, 0, $5, 1, $6) ON CONFLICT DO NOTHING`, id, receipt.Payload, receipt.Signatures[0].Sig, api.Active, millis(now), via)
+		if err != nil || !added {
+			return 0, err
 		}
-		return changeOne(ctx, tx, ErrUsedUp, `UPDATE tokens SET uses = uses + 1 WHERE id = $1 AND (max_uses = 0 OR uses < max_uses)`, via)
+		if via == "" || via == api.ViaReceipt || via == api.ViaFile {
+			return 1, nil
+		}
+		counted, err := b.change(`UPDATE tokens SET uses = uses + 1 WHERE id = $1 AND (max_uses = 0 OR uses < max_uses)`, via)
+		if err == nil && !counted {
+			err = ErrUsedUp
+		}
+		return 1, err
 	})
-	if errors.Is(err, ErrConflict) {
-		return nil
-	}
 	return err
 }
 
@@ -62,15 +70,16 @@ func (s *Store) EnrolledVia(ctx context.Context, via string) ([]bundle.DeviceID,
 
 // SetStanding changes devices' standing, and returns those that it changed. A revoked device stays revoked.
 func (s *Store) SetStanding(ctx context.Context, actor string, change api.StandingChange) ([]bundle.DeviceID, error) {
-	now, left, changed := time.Now(), time.Time{}, []bundle.DeviceID{}
+	left, changed := time.Time{}, []bundle.DeviceID{}
 	if change.Standing != api.Active {
-		left = now
+		left = time.Now()
 	}
 	action := map[api.Standing]string{api.Active: "reinstate device", api.Revoked: "revoke device", api.Retired: "retire device"}[change.Standing]
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		for _, id := range change.Devices {
-			err := changeOne(ctx, tx, ErrNotFound, `UPDATE devices SET standing = $1, left_fleet = $2, changed = $3 WHERE id = $4 AND standing <> $1 AND standing <> $5`,
-				change.Standing, millis(left), millis(now), id, api.Revoked)
+		revisions := Revisions{}
+		for _, id := range slices.Sorted(slices.Values(change.Devices)) {
+			revision, err := scanValue[int64](tx.QueryRowContext(ctx, `UPDATE devices SET standing = $1, left_fleet = $2, revision = revision + 1
+				WHERE id = $3 AND standing <> $1 AND standing <> $4 RETURNING revision`, change.Standing, millis(left), id, api.Revoked))
 			if errors.Is(err, ErrNotFound) {
 				continue
 			} else if err != nil {
@@ -79,18 +88,18 @@ func (s *Store) SetStanding(ctx context.Context, actor string, change api.Standi
 			if err := record(ctx, tx, actor, action, string(id)); err != nil {
 				return err
 			}
-			changed = append(changed, id)
+			changed, revisions[id] = append(changed, id), revision
 		}
-		return nil
+		return journal(ctx, tx, revisions)
 	})
 	return changed, err
 }
 
-const deviceColumns = `id, receipt, receipt_sig, standing, left_fleet, heard, summary`
+const deviceColumns = `id, receipt, receipt_sig, standing, left_fleet, heard, summary, revision`
 
 func scanDevice(row scanner) (d Device, err error) {
 	var receipt, sig, summary []byte
-	err = row.Scan(&d.ID, &receipt, &sig, &d.Standing, (*millis)(&d.Left), (*millis)(&d.Heard), &summary)
+	err = row.Scan(&d.ID, &receipt, &sig, &d.Standing, (*millis)(&d.Left), (*millis)(&d.Heard), &summary, &d.Revision)
 	if err == nil && summary != nil {
 		err = json.Unmarshal(summary, &d.Summary)
 	}
@@ -103,13 +112,37 @@ func (s *Store) Device(ctx context.Context, id bundle.DeviceID) (Device, error) 
 	return scanDevice(s.db.QueryRowContext(ctx, `SELECT `+deviceColumns+` FROM devices WHERE id = $1`, id))
 }
 
-// ChangedDevices visits the devices that have changed since a time.
-func (s *Store) ChangedDevices(ctx context.Context, since time.Time, visit func(Device) error) error {
+// Devices visits some devices.
+func (s *Store) Devices(ctx context.Context, ids []bundle.DeviceID, visit func(Device) error) error {
+	const size = 100
+	for chunk := range slices.Chunk(ids, size) {
+		args := make([]any, size) // padded with nulls, so that PostgreSQL plans one query
+		for i, id := range chunk {
+			args[i] = id
+		}
+		if err := s.eachDevice(ctx, visit, `id IN (`+places(0, size)+`)`, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AllDevices visits every device, several at once.
+func (s *Store) AllDevices(ctx context.Context, visit func(Device) error) error {
+	const bounds = "048cg" // of ids, which are hexadecimal
+	parts, ctx := errgroup.WithContext(ctx)
+	for i := range len(bounds) - 1 {
+		parts.Go(func() error { return s.eachDevice(ctx, visit, `id >= $1 AND id < $2`, bounds[i:i+1], bounds[i+1:i+2]) })
+	}
+	return parts.Wait()
+}
+
+func (s *Store) eachDevice(ctx context.Context, visit func(Device) error, where string, args ...any) error {
 	return each(ctx, s, func(row scanner) error {
 		device, err := scanDevice(row)
 		if err != nil {
 			return err
 		}
 		return visit(device)
-	}, `SELECT `+deviceColumns+` FROM devices WHERE changed >= $1`, millis(since))
+	}, `SELECT `+deviceColumns+` FROM devices WHERE `+where, args...)
 }

@@ -9,16 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib" // driver "pgx"
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
-	_ "modernc.org/sqlite" // driver "sqlite"
 
 	"example.com/policyd/problem"
 )
@@ -32,11 +27,15 @@ var (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// readers is how many queries run at once.
+const readers = 16
+
 // Store is an open database.
 type Store struct {
-	db *sql.DB
-	// writer is db on PostgreSQL. SQLite takes one writer at a time, and a pool of one queues them fairly.
-	writer *sql.DB
+	db       *sql.DB
+	writer   *sql.DB // apart from db, so that reads cannot starve commits
+	postgres bool
+	edits    edits
 }
 
 // IsPostgres reports whether a location is a PostgreSQL URL rather than a SQLite file.
@@ -57,42 +56,10 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	return s, nil
 }
 
-func openSQLite(ctx context.Context, s *Store, path string) error {
-	// The file holds the server's key, and SQLite gives its journals the same mode.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	_ = file.Close()
-	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() +
-		"?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
-	if s.db, err = sql.Open("sqlite", source); err != nil {
-		return err
-	}
-	if s.writer, err = sql.Open("sqlite", source); err != nil {
-		return err
-	}
-	s.limitConnections(16)
-	s.writer.SetMaxOpenConns(1)
-	return s.migrate(ctx, goose.DialectSQLite3)
-}
-
-func openPostgres(ctx context.Context, s *Store, address string) (err error) {
-	if s.db, err = sql.Open("pgx", address); err != nil {
-		return err
-	}
-	s.writer = s.db
-	s.limitConnections(16)
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300)) // replicas may start together
-	if err != nil {
-		return err
-	}
-	return s.migrate(ctx, goose.DialectPostgres, goose.WithSessionLocker(locker))
-}
-
-func (s *Store) limitConnections(n int) {
-	s.db.SetMaxOpenConns(n)
-	s.db.SetMaxIdleConns(n)
+func limit(db *sql.DB, connections int) *sql.DB {
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db
 }
 
 func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, options ...goose.ProviderOption) error {
@@ -124,7 +91,7 @@ func (s *Store) Close() (err error) {
 // Ping checks that the database answers.
 func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
 
-// write runs change in one transaction, which is durable when write returns nil.
+// write runs change in one transaction, which is durable, and announced to the replicas, when write returns nil.
 func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	tx, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
@@ -133,6 +100,11 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	defer tx.Rollback() //nolint:errcheck // does nothing after a commit
 	if err := change(tx); err != nil {
 		return err
+	}
+	if s.postgres {
+		if _, err := tx.ExecContext(ctx, `NOTIFY `+channel); err != nil {
+			return err
+		}
 	}
 	return tx.Commit()
 }
@@ -176,6 +148,15 @@ func list[T any](ctx context.Context, s *Store, scan func(scanner) (T, error), q
 		return err
 	}, query, args...)
 	return all, err
+}
+
+// places returns count parameters, numbered from after+1.
+func places(after, count int) string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = "$" + strconv.Itoa(after+i+1)
+	}
+	return strings.Join(names, ", ")
 }
 
 func scanValue[T any](row scanner) (value T, err error) {

@@ -29,15 +29,38 @@ func (s *Store) CreateToken(ctx context.Context, actor string, t api.Token, secr
 
 // CreateHashedToken stores a token whose secret the server never sees.
 func (s *Store) CreateHashedToken(ctx context.Context, actor string, t api.Token, hash bundle.Digest) (api.Token, error) {
-	t.ID, t.Created, t.Uses, t.Revoked = strings.ToLower(rand.Text()[:10]), time.Now().UTC(), 0, time.Time{}
-	return t, s.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO tokens (`+tokenColumns+`, hash) VALUES ($1, $2, $3, $4, $5, 0, $6, $7, 0, $8)`,
-			t.ID, t.Name, t.Role, t.Group, t.MaxUses, millis(t.Created), millis(t.Expires), hash)
+	err := s.write(ctx, func(tx *sql.Tx) error { return insertToken(ctx, tx, actor, &t, hash) })
+	return t, err
+}
+
+// CreateFirstToken stores a token, and calls secret for it, only if there has never been one.
+func (s *Store) CreateFirstToken(ctx context.Context, t api.Token, secret func() (string, error)) error {
+	if tokens, err := s.Tokens(ctx); err != nil || len(tokens) > 0 { // a server must start on a full disk
+		return err
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `UPDATE head SET newest = newest`); err != nil { // other replicas wait here
+			return err
+		}
+		if count, err := scanValue[int64](tx.QueryRowContext(ctx, `SELECT count(*) FROM tokens`)); err != nil || count > 0 {
+			return err
+		}
+		text, err := secret()
 		if err != nil {
 			return err
 		}
-		return record(ctx, tx, actor, "create token", fmt.Sprintf("%s token %s (%s)", t.Role, t.ID, t.Name))
+		return insertToken(ctx, tx, Operator, &t, bundle.Sum([]byte(text)))
 	})
+}
+
+func insertToken(ctx context.Context, tx *sql.Tx, actor string, t *api.Token, hash bundle.Digest) error {
+	t.ID, t.Created, t.Uses, t.Revoked = strings.ToLower(rand.Text()[:10]), time.Now().UTC(), 0, time.Time{}
+	_, err := tx.ExecContext(ctx, `INSERT INTO tokens (`+tokenColumns+`, hash) VALUES ($1, $2, $3, $4, $5, 0, $6, $7, 0, $8)`,
+		t.ID, t.Name, t.Role, t.Group, t.MaxUses, millis(t.Created), millis(t.Expires), hash)
+	if err != nil {
+		return err
+	}
+	return record(ctx, tx, actor, "create token", fmt.Sprintf("%s token %s (%s)", t.Role, t.ID, t.Name))
 }
 
 // Token finds a token by its secret, or returns ErrNotFound.

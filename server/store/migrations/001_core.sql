@@ -59,10 +59,17 @@ CREATE TABLE devices (
     standing    TEXT NOT NULL,
     left_fleet  BIGINT NOT NULL,
     heard       BIGINT NOT NULL,
-    changed     BIGINT NOT NULL,
+    revision    BIGINT NOT NULL, -- rises with each change of standing or summary
     summary     BYTEA
 );
-CREATE INDEX devices_changed ON devices (changed);
+
+-- The latest changes to devices, numbered without gaps, from which replicas keep their rosters.
+CREATE TABLE journal (
+    entry   BIGINT PRIMARY KEY,
+    devices BYTEA NOT NULL
+);
+CREATE TABLE journal_end (entry BIGINT NOT NULL);
+INSERT INTO journal_end (entry) VALUES (0);
 
 -- A report's slot is its digest, so that both sides of a fork are kept.
 -- A heartbeat's slot names its run, so that each replaces the one before.

@@ -1,0 +1,101 @@
+package fleet
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+	"example.com/policyd/problem"
+	"example.com/policyd/server/store"
+)
+
+// A summary stays in memory, so it bounds what a device says. The evidence keeps all of it.
+const (
+	maxName  = 255
+	maxText  = 1024
+	maxRules = 200
+)
+
+// Summarize returns a device's summary after an attestation, or nil if there is no report to sum up.
+func Summarize(examiner *attest.Examiner, device bundle.Device, old *store.Summary, a store.Attested) *store.Summary {
+	var summary store.Summary
+	if old != nil {
+		summary = *old
+	}
+	if beat := a.Heartbeat; beat != nil {
+		switch {
+		case old == nil:
+			return nil
+		case beat.Head == old.Head:
+			summary.Activity = briefActivity(beat.Activity)
+		default:
+			summary.Irregular = a.Received
+		}
+		return &summary
+	}
+
+	report, digest, status := a.Report, a.Envelope.Digest(), briefStatus(a.Report.Status)
+	if old != nil {
+		otherMachine := old.Facts.Machine != status.Facts.Machine && old.Facts.Machine != "" && status.Facts.Machine != ""
+		summary.Cloned = old.Cloned || otherMachine
+		if report.Prev != old.Head && digest != old.Head || len(report.Drift) > 0 || old.Seen.Drift != "" {
+			summary.Irregular = a.Received
+		}
+		// An earlier link was sent again, unless it is dated later: then the machine was restored.
+		if report.Epoch == old.Epoch && report.Seq < old.Seq && !report.Time.After(old.Time) {
+			return &summary
+		}
+	}
+	summary.Position, summary.Head, summary.Facts = report.Position, digest, status.Facts
+	summary.ReportOnly, summary.Stale, summary.Activity = status.ReportOnly, status.Stale, briefActivity(report.Activity)
+	summary.Seen = examiner.Examine(device, &status)
+	clip(maxText, &summary.Seen.Drift, &summary.Seen.Conflict)
+	return &summary
+}
+
+func briefStatus(s attest.Status) attest.Status {
+	facts, paths := &s.Facts, &s.Findings.Paths
+	clip(maxName, &facts.Name, &facts.Serial, &facts.Machine, (*string)(&facts.OS), &facts.OSVersion, &facts.Arch, &facts.Agent, (*string)(&s.Bundle))
+	clip(maxText, &paths.PolicyDir, &paths.Guard, &paths.Socket)
+	if s.Failure != nil {
+		s.Failure = new(*s.Failure)
+		s.Failure.Summary = briefProblem(s.Failure.Summary)
+		clip(maxName, (*string)(&s.Failure.Bundle))
+	}
+	if s.Stale != nil {
+		s.Stale = new(briefProblem(*s.Stale))
+	}
+	return s
+}
+
+func briefProblem(p problem.Summary) problem.Summary {
+	clip(maxText, (*string)(&p.Code), &p.Cause, &p.Remedy)
+	return p
+}
+
+func briefActivity(a attest.Activity) attest.Activity {
+	if a.Seen != nil {
+		a.Seen = new(*a.Seen)
+		clip(maxName, (*string)(&a.Seen.Bundle), &a.Seen.Copilot)
+	}
+	if all := a.Rules; len(all) > 0 {
+		a.Rules = map[string]attest.RuleCount{}
+		for _, rule := range slices.Sorted(maps.Keys(all)) {
+			if len(rule) <= maxName && len(a.Rules) < maxRules {
+				a.Rules[rule] = all[rule]
+			}
+		}
+	}
+	return a
+}
+
+// clip shortens texts to copies of about most bytes.
+func clip(most int, texts ...*string) {
+	for _, text := range texts {
+		if len(*text) > most {
+			*text = strings.ToValidUTF8((*text)[:most], "") + "…"
+		}
+	}
+}

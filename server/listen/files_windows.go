@@ -1,0 +1,5 @@
+package listen
+
+import "math"
+
+func fileLimit() int { return math.MaxInt32 }

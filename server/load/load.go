@@ -1,0 +1,87 @@
+// Package load bounds the memory and the time that devices can take, so that admins get through and the fleet converges.
+//
+// What it refuses, it refuses with an [Overload], which says when to come back.
+package load
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"example.com/policyd/problem"
+	"example.com/policyd/sync/wire"
+)
+
+const (
+	// maxWork is how many requests may be queued, checked or waiting for the disk. It is a few seconds' worth.
+	maxWork = 10_000
+	// workUnit is how many bytes count as one more request.
+	workUnit = 16 << 10
+	// turnsAtOnce is how many devices can be ahead of an admin in the scheduler.
+	turnsAtOnce = 64
+	// wakesAtOnce is how many woken polls join the queue, so that attestations are served while a push goes out.
+	wakesAtOnce = 64
+)
+
+// Overload is a refusal to do something now.
+type Overload struct {
+	error
+	RetryAfter time.Duration
+}
+
+func (o Overload) Unwrap() error { return o.error }
+
+// Busy returns an [Overload] that spreads its callers' return between a time and ten seconds more.
+func Busy(least time.Duration, cause string) error {
+	err := problem.New(wire.CodeBusy, "try again shortly", "%s", cause)
+	return Overload{err, least + rand.N(10*time.Second)}
+}
+
+// Queue gives devices the processors in turn, after everything else that is ready to run.
+type Queue struct {
+	work         atomic.Int64
+	turns, wakes chan struct{}
+}
+
+// NewQueue returns an empty queue.
+func NewQueue() *Queue {
+	return &Queue{turns: make(chan struct{}, turnsAtOnce), wakes: make(chan struct{}, wakesAtOnce)}
+}
+
+// Admit runs a job on a request of some size when its turn comes, or refuses if too much is under way.
+func (q *Queue) Admit(ctx context.Context, size int, job func() error) error {
+	if q.work.Load() >= maxWork {
+		return Busy(time.Second, "the server has too much to do")
+	}
+	return q.Continue(size, func() error {
+		q.turn()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return job()
+	})
+}
+
+// Continue runs more of a request that was admitted, and counts it as under way.
+func (q *Queue) Continue(size int, job func() error) error {
+	units := int64(1 + size/workUnit)
+	q.work.Add(units)
+	defer q.work.Add(-units)
+	return job()
+}
+
+// Wake returns when it is the turn of a poll that has news.
+func (q *Queue) Wake() {
+	q.wakes <- struct{}{}
+	q.turn()
+	<-q.wakes
+}
+
+// turn lets a few through for each round of Go's scheduler, which has no priorities. Nothing blocks while it holds a place.
+func (q *Queue) turn() {
+	q.turns <- struct{}{}
+	runtime.Gosched()
+	<-q.turns
+}

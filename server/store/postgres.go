@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+const (
+	// channel carries a notice of every commit.
+	channel = "policyd"
+	// quietLimit is how long a listening connection goes unchecked.
+	quietLimit = 30 * time.Second
+)
+
+// sessionSettings keep an acknowledged commit on disk whatever the database's default, and a frozen replica from holding locks.
+const sessionSettings = `SELECT set_config('idle_in_transaction_session_timeout', '2min', false),
+	set_config('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false)`
+
+func openPostgres(ctx context.Context, s *Store, address string) error {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 10 * time.Second
+	}
+	connect := stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sessionSettings)
+		return err
+	})
+	s.postgres, s.db, s.writer = true, limit(stdlib.OpenDB(*config, connect), readers), limit(stdlib.OpenDB(*config, connect), 4)
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300)) // replicas may start together
+	if err != nil {
+		return err
+	}
+	return s.migrate(ctx, goose.DialectPostgres, goose.WithSessionLocker(locker))
+}
+
+// Listen calls changed once it is listening, and then after any replica's commit, until ctx ends or the connection fails.
+// SQLite has no replicas, and gives no notices.
+func (s *Store) Listen(ctx context.Context, changed func()) error {
+	if !s.postgres {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	pooled, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer pooled.Close()
+	return pooled.Raw(func(raw any) error {
+		conn := raw.(*stdlib.Conn).Conn()
+		defer conn.Close(ctx) // it must not go back to the pool, listening
+		_, err := conn.Exec(ctx, `LISTEN `+channel)
+		for ; err == nil; err = awaitNotice(ctx, conn) {
+			changed()
+		}
+		return err
+	})
+}
+
+func awaitNotice(ctx context.Context, conn *pgx.Conn) error {
+	wait, cancel := context.WithTimeout(ctx, quietLimit)
+	defer cancel()
+	if _, err := conn.WaitForNotification(wait); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	ping, cancel := context.WithTimeout(ctx, quietLimit)
+	defer cancel()
+	return conn.Ping(ping)
+}
