@@ -2,6 +2,7 @@ package attest
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/policyd/bundle"
@@ -48,6 +49,8 @@ type Case struct {
 	Seen   *Observation     // of its latest report; nil if it has sent none
 	Latest *bundle.Manifest // the release in force; nil before the first
 	Now    time.Time
+	// Earlier holds releases before Latest, oldest first. Only those in force within the grace period matter.
+	Earlier []*bundle.Manifest
 }
 
 // Verdict is a state and its reason.
@@ -74,9 +77,34 @@ func Judge(c Case, limits Thresholds) Verdict {
 	case c.Seen.Conflict != "":
 		return Verdict{State: Conflict, Cause: c.Seen.Conflict}
 	}
+	verdict, due := compareBundle(c)
+	if verdict.State == Pending {
+		verdict.Overdue = behindSince(c, due, c.Now.Add(-limits.Grace))
+	}
+	return verdict
+}
+
+// behindSince reports whether a pending device has been so since before a time. A new release does not restart that wait.
+func behindSince(c Case, due, deadline time.Time) bool {
+	for _, release := range slices.Backward(c.Earlier) {
+		if due.Before(deadline) || c.Seen.Bundle == "" || release.Version < c.Seen.Policy {
+			break
+		}
+		c.Latest, c.Now = release, c.Latest.Created
+		verdict, since := compareBundle(c)
+		if verdict.State != Pending {
+			break
+		}
+		due = since
+	}
+	return due.Before(deadline)
+}
+
+// compareBundle judges the device's bundle by one release and, if it is pending, says when another was due.
+func compareBundle(c Case) (verdict Verdict, due time.Time) {
 	selection, err := bundle.Select(c.Latest, *c.Device, c.Now)
 	if err != nil {
-		return Verdict{State: Failed, Cause: err.Error()}
+		return Verdict{State: Failed, Cause: err.Error()}, due
 	}
 
 	allowed, due := []*bundle.Choice{selection.Next, selection.Current}, c.Latest.Created
@@ -87,9 +115,9 @@ func Judge(c Case, limits Thresholds) Verdict {
 		switch {
 		case choice == nil || choice.Bundle != c.Seen.Bundle:
 		case len(choice.Exceptions) > 0:
-			return Verdict{State: Excepted, Exceptions: choice.Exceptions}
+			return Verdict{State: Excepted, Exceptions: choice.Exceptions}, due
 		default:
-			return Verdict{State: Compliant}
+			return Verdict{State: Compliant}, due
 		}
 	}
 
@@ -100,7 +128,7 @@ func Judge(c Case, limits Thresholds) Verdict {
 	if ended := exceptionEnd(c); !ended.IsZero() {
 		cause, due = "still runs an exception that has ended", ended
 	}
-	return Verdict{State: Pending, Cause: cause, Overdue: c.Now.Sub(due) > limits.Grace}
+	return Verdict{State: Pending, Cause: cause}, due
 }
 
 // exceptionEnd returns when the device's bundle stopped applying, if it is one of the release's past spans.

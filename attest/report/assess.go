@@ -93,7 +93,7 @@ func (s *assessment) judge(seen *attest.Observation, heard, t time.Time) (attest
 	if seen != nil && (latest == nil || seen.Release > latest.Version) { // its signer's clock was ahead
 		latest = cmp.Or(s.catalog.Manifest(seen.Release), latest)
 	}
-	return attest.Judge(attest.Case{Device: &s.device, Heard: heard, Seen: seen, Latest: latest, Now: t}, s.options.Thresholds), latest
+	return attest.Judge(attest.Case{Device: &s.device, Heard: heard, Seen: seen, Latest: latest, Earlier: s.catalog.before(latest), Now: t}, s.options.Thresholds), latest
 }
 
 // describe fills in the device's standing at the end of the period.

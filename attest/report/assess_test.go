@@ -221,3 +221,21 @@ func TestParsePeriod(t *testing.T) {
 		}
 	}
 }
+
+func TestFrequentReleasesDoNotHideAStuckDevice(t *testing.T) {
+	f := newFleet(t)
+	stuck, slow := f.Join("stuck", "", at(-2)).Install(at(-1)).Until(at(100)), f.Join("slow", "", at(-2))
+	for hour := 10.0; hour <= 50; hour += 10 {
+		f.Release(at(hour), "", f.Bundle(fmt.Sprint(hour)))
+	}
+	slow.Install(at(31)).Until(at(100))
+	for _, c := range []struct {
+		device  *testfleet.Device
+		hour    float64
+		overdue bool
+	}{{stuck, 33, false}, {stuck, 35, true}, {stuck, 51, true}, {slow, 63, false}, {slow, 65, true}} {
+		if got := assess(f, c.device, options(c.hour, c.hour)); got.State != attest.Pending || got.Overdue != c.overdue {
+			t.Errorf("%s at hour %g: %+v", got.Name, c.hour, got.Verdict)
+		}
+	}
+}

@@ -19,14 +19,19 @@ type Release struct {
 
 // Catalog holds what admins have signed. It implements [attest.Releases].
 type Catalog struct {
-	releases []Release // by version
-	index    func(bundle.Digest) *bundle.Index
+	releases  []Release          // by version
+	manifests []*bundle.Manifest // of releases
+	index     func(bundle.Digest) *bundle.Index
 }
 
 // NewCatalog takes every release, and a function that finds a bundle's index or returns nil.
 func NewCatalog(releases []Release, index func(bundle.Digest) *bundle.Index) *Catalog {
 	byVersion := func(a, b Release) int { return cmp.Compare(a.Manifest.Version, b.Manifest.Version) }
-	return &Catalog{slices.SortedFunc(slices.Values(releases), byVersion), index}
+	c := &Catalog{releases: slices.SortedFunc(slices.Values(releases), byVersion), index: index}
+	for _, r := range c.releases {
+		c.manifests = append(c.manifests, r.Manifest)
+	}
+	return c
 }
 
 // Manifest returns a release's manifest, or nil.
@@ -36,6 +41,11 @@ func (c *Catalog) Manifest(version int64) *bundle.Manifest {
 		return nil
 	}
 	return c.releases[i].Manifest
+}
+
+// before returns the releases that precede one, which may be nil.
+func (c *Catalog) before(m *bundle.Manifest) []*bundle.Manifest {
+	return c.manifests[:sort.Search(len(c.manifests), func(i int) bool { return m == nil || c.manifests[i].Version >= m.Version })]
 }
 
 // Index returns a bundle's index, or nil.
