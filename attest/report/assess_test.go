@@ -114,7 +114,7 @@ func TestTimelines(t *testing.T) {
 			f.Release(at(10), "", f.Bundle("second"))
 			d.Until(at(100))
 		}},
-		{"frequent releases do not excuse that", "lapsed: compliant<10 pending<100", func(f fleet, d device) {
+		{"frequent releases do not excuse that", "lapsed: compliant<10 pending<34 pending<100", func(f fleet, d device) {
 			for hour := 10.0; hour < 100; hour += 20 {
 				f.Release(at(hour), "", f.Bundle(fmt.Sprint(hour)))
 			}
