@@ -1,0 +1,2 @@
+// Package trust tests keys, credentials, networks and recovery through the real binaries.
+package trust
