@@ -41,6 +41,11 @@ func (r *Repository) remember() (err error) {
 	if err := r.kept.putRoots(r.Roots); err != nil {
 		return err
 	}
+	if r.Static() {
+		if err := save(r.session.Home, lastFolderFile, r.session.folder); err != nil {
+			return err
+		}
+	}
 	return r.kept.write(revocationsFile, encode(r.revoked))
 }
 

@@ -132,9 +132,10 @@ func (p *Proposal) Signers() (names []string) {
 
 // Outcome says what became of a proposal.
 type Outcome struct {
-	Lacks   map[trust.KeyRole]int // signatures; empty if it was published
-	PutBack int                   // past releases that a restored server got back
-	Warning error                 // why it did not get them all
+	Lacks    map[trust.KeyRole]int // signatures; empty if it was published
+	Replaced string                // the id of another proposal that was waiting
+	PutBack  int                   // past releases that a restored server got back
+	Warning  error                 // why it did not get them all
 }
 
 // Submit signs with the keys at hand. It publishes if that is enough, and otherwise leaves the proposal for others to approve.
@@ -176,6 +177,9 @@ func (p *Proposal) Submit(ctx context.Context, ask Passphrase) (Outcome, error) 
 		return outcome, err
 	}
 	if len(outcome.Lacks) > 0 {
+		if waiting, err := r.source.proposal(ctx); err == nil && waiting.ID != proposal.ID {
+			outcome.Replaced = waiting.ID
+		}
 		return outcome, r.source.propose(ctx, proposal)
 	}
 	return r.publish(ctx, proposal, publisher)

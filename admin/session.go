@@ -28,7 +28,7 @@ type Session struct {
 	folder string // in place of a server
 }
 
-// Open starts a session with the saved login.
+// Open starts a session with the saved login or, if there is none, with the static repository that was used last.
 func Open() (*Session, error) {
 	home, err := FindHome()
 	if err != nil {
@@ -39,6 +39,9 @@ func Open() (*Session, error) {
 		return nil, err
 	}
 	if !found {
+		if dir, used, _ := load[string](home, lastFolderFile); used {
+			return OpenStatic(dir)
+		}
 		return nil, problem.New("not-logged-in", "run policyctl login URL --token-file FILE; for a static host, pass --to DIR", "you are not logged in to a server")
 	}
 	return login.Connect(home)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
@@ -19,7 +20,10 @@ import (
 	"example.com/policyd/sync/wire"
 )
 
-const proposalFile = "proposal.json"
+const (
+	proposalFile   = "proposal.json"
+	lastFolderFile = "static/folder.json" // in the home
+)
 
 // OpenStatic starts a session with a folder for a static host. Its calls to a server all fail.
 func OpenStatic(dir string) (*Session, error) {
@@ -31,6 +35,9 @@ func OpenStatic(dir string) (*Session, error) {
 		return nil, err
 	}
 	if err := home.CheckOutside(dir); err != nil {
+		return nil, err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
 	client, err := transport.New("http://localhost", nil)

@@ -72,7 +72,7 @@ func (d *dataFlags) restore(cmd *cobra.Command, args []string) error {
 	if kept != "" {
 		fmt.Fprintf(out, "What it replaced is in %s.\n", cli.Text(kept))
 	}
-	fmt.Fprintln(out, "Restored. Next: an admin runs policyctl recover.")
+	fmt.Fprintln(out, "Restored, with the API tokens of that time. Next: an admin runs policyctl recover.")
 	return nil
 }
 

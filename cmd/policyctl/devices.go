@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/url"
@@ -62,11 +63,20 @@ func (s *deviceSearch) list(cmd *cobra.Command, args []string) error {
 			fmt.Fprintln(w, "No device matches.")
 			return
 		}
-		writeDevices(w, page.Devices)
+		writeRoster(w, page.Devices)
 		if more := page.Total - len(page.Devices); more > 0 {
 			fmt.Fprintf(w, "and %d more; search, or see --limit\n", more)
 		}
 	})
+}
+
+// writeRoster gives ids whole, as policy.yaml takes them.
+func writeRoster(w io.Writer, devices []api.Device) {
+	table := cli.NewTable(w, "NAME", "SERIAL", "ID", "GROUP", "STATE", "HEARD", "NOTE")
+	defer table.Flush()
+	for _, d := range devices {
+		table.Row(d.Name, cmp.Or(d.Serial, "-"), d.ID, d.Group, d.State, cli.Time(d.Heard), strings.Join(d.Notes(), "; "))
+	}
 }
 
 // findDevices shows the devices that arguments name, and returns their ids.
@@ -78,7 +88,7 @@ func findDevices(cmd *cobra.Command, session *admin.Session, args []string, stan
 		}
 		ids = append(ids, devices[i].ID)
 	}
-	writeDevices(cmd.OutOrStdout(), devices)
+	writeRoster(cmd.OutOrStdout(), devices)
 	return ids, nil
 }
 

@@ -24,6 +24,7 @@ type keyChange struct {
 	repo     *admin.Repository
 	root     *publish.RootDraft
 	lastGood int64 // if a publisher key was stolen
+	retires  bool  // an admin's key
 	made     *admin.Key
 }
 
@@ -70,6 +71,9 @@ func (c *keyChange) publish(message string) error {
 		if err := r.showProposed(bundles); err != nil {
 			return err
 		}
+	}
+	if c.lastGood == 0 && c.retires {
+		r.say("If the key was stolen, check policyctl log first, and pass --last-good: otherwise what a thief published stays.")
 	}
 	return publishChange(c.cmd, c.repo, r.draft, c.root, func() error {
 		if c.made == nil {
@@ -134,7 +138,7 @@ func rotateKeyCommand() *cobra.Command {
 		if err != nil {
 			return "", err
 		}
-		c.made = &key
+		c.made, c.retires = &key, true
 		return message, cmp.Or(c.repo.AddKey(c.root, key.Card), c.root.Remove(old.Role, old.ID))
 	})
 	flags.add(cmd)
@@ -152,7 +156,7 @@ func revokeKeyCommand() *cobra.Command {
 		if key.Role == trust.ServerKey {
 			return "", problem.New("usage", "run policyctl keys rotate server --stolen", "the server needs a key")
 		}
-		if threshold != 0 {
+		if c.retires = true; threshold != 0 {
 			c.root.SetThreshold(key.Role, threshold)
 		}
 		return "Revoke " + string(key.Role) + " key " + admin.ShortID(key.ID), c.root.Remove(key.Role, key.ID)

@@ -38,6 +38,9 @@ func publishChange(cmd *cobra.Command, repo *admin.Repository, draft *bundle.Man
 		return err
 	}
 	showChanges(cmd, proposal)
+	if newest := repo.Latest; draft.Previous == newest.Digest {
+		fmt.Fprintf(cmd.OutOrStdout(), "  sign again the policy of release %d\n", newest.Manifest.Newest().Version)
+	}
 	if err := confirm(cmd, fmt.Sprintf("Publish this as release %d?", draft.Version)); err != nil {
 		return err
 	}
@@ -71,6 +74,9 @@ func submit(cmd *cobra.Command, repo *admin.Repository, proposal *admin.Proposal
 	if len(lacks) > 0 {
 		fmt.Fprintf(out, "Release %d is waiting for approval: it needs %s. Next, whoever holds such a key runs: policyctl approve %s\n",
 			version, strings.Join(lacks, " and "), proposal.ID())
+		if outcome.Replaced != "" {
+			fmt.Fprintf(out, "It replaces proposal %s, which was waiting.\n", cli.Text(outcome.Replaced))
+		}
 		return false, nil
 	}
 	fmt.Fprintf(out, "Published release %d.\n", version)

@@ -78,6 +78,7 @@ func TestTwoPeopleMustSign(t *testing.T) {
 	second.Ctl("approve").Expect(2, "nothing is waiting")
 
 	second.Push(rig.Settings("unwanted")).Expect(0, "waiting for approval")
+	second.Push(rig.Settings("no better")).Expect(0, "It replaces proposal")
 	company.Ctl("approve", "--reject").OK()
 	company.Ctl("approve", "--yes").Expect(2, "nothing is waiting")
 

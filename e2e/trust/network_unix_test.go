@@ -94,7 +94,9 @@ func TestNginxAsAStaticHost(t *testing.T) {
 	oldTimestamp := rig.ReadFile(t, filepath.Join(dir, "timestamp.json"))
 	admin.Ctl("keys", "rotate", "publisher", "--to", dir, "--yes").OK()
 	admin.Ctl("keys", "rotate", "root", "--to", dir, "--yes").OK()
-	admin.Ctl("rollback", "--to", dir, "--yes").Expect(0, "Published release 5")
+	admin.Ctl("rollback", "--yes").Expect(0, "Published release 5") // the home remembers the folder
+	admin.Ctl("log").Expect(0, "Roll back")
+	admin.Ctl("status").Expect(2, "needs a policy server")
 	device.AwaitRelease(5)
 	follow().Expect(0, "release 5 under root 3")
 

@@ -275,3 +275,14 @@ func replaceLast(text, old, with string) string {
 	i := strings.LastIndex(text, old)
 	return text[:i] + with + text[i+len(old):]
 }
+
+func TestAdminsAreWarnedOfExpiryAndRenewEndsThat(t *testing.T) {
+	t.Parallel()
+	company, _ := started(t)
+	check(t, publishAs(t, company, func(m *bundle.Manifest) { m.Created = m.Created.AddDate(0, -11, 0) }))
+	company.Ctl("status").Expect(0, "the release's signature runs out", "policyctl renew")
+	company.Ctl("renew", "--yes").Expect(0, "policy of release 1", "Published release 3")
+	if warnings := company.Status().Warnings; len(warnings) > 0 {
+		t.Error(warnings)
+	}
+}

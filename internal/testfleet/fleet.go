@@ -4,6 +4,7 @@ package testfleet
 import (
 	"cmp"
 	"crypto/ecdsa"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -43,7 +44,12 @@ func New(t testing.TB, admin publish.Signer, server *ecdsa.PrivateKey) *Fleet {
 	if admin == nil {
 		f.Admin, f.Server = Must(publish.NewSigner(Must(attest.NewKey()))), Must(attest.NewKey())
 	}
-	f.Roots = Must(f.Roots.Extend(Must(publish.FirstRoot(f.Admin, Must(f.Admin.PublicKey()), f.Server.Public(), time.Now()))))
+	root, public := publish.NewFleet(false), Must(f.Admin.PublicKey())
+	if err := errors.Join(root.Add(trust.RootKey, public, ""), root.Add(trust.PublisherKey, public, ""), root.Add(trust.ServerKey, f.Server.Public(), "")); err != nil {
+		t.Fatal(err)
+	}
+	unsigned := Must(trust.ParseProposed(Must(root.Encode(1, time.Now()))))
+	f.Roots = Must(f.Roots.Extend(Must(publish.Sign(unsigned.Meta, f.Admin))))
 	return f
 }
 

@@ -99,21 +99,3 @@ func (d *RootDraft) Encode(release int64, now time.Time) ([]byte, error) {
 	signed.Expires, signed.UnrecognizedFields = expiry(now, RootLifetime), map[string]any{trust.ExtensionField: d.Extension}
 	return d.meta.ToBytes(false)
 }
-
-// FirstRoot starts a fleet with one key of each kind.
-func FirstRoot(rootKey Signer, publisher, server crypto.PublicKey, now time.Time) ([]byte, error) {
-	rootPublic, err := rootKey.PublicKey()
-	if err != nil {
-		return nil, err
-	}
-	draft := NewFleet(false)
-	for kind, public := range map[trust.KeyRole]crypto.PublicKey{trust.RootKey: rootPublic, trust.PublisherKey: publisher, trust.ServerKey: server} {
-		if err := draft.Add(kind, public, ""); err != nil {
-			return nil, err
-		}
-	}
-	if _, err := draft.Encode(1, now); err != nil {
-		return nil, err
-	}
-	return Sign(draft.meta, rootKey)
-}
