@@ -25,6 +25,8 @@ rules:
   paste:      {urls: ["*.pastebin.com", github.com/acme/secret, "http://*:8080"], reason: r}
   uploads:    {program: scp, urls: "*", except: "*.acme.com", reason: r}
   mcp:        {mcp: [github/delete_*, my.db], except: my.db/read_*, reason: r}
+  mcp-forms:  {mcp: [mcp__jira__close, mcp__wiki, "mail(send)", chat-post_message], reason: r}
+  domain:     {urls: .example.net, reason: r}
   search:     {tools: web_search, reason: r}
 `
 
@@ -60,7 +62,10 @@ func TestAdminRules(t *testing.T) {
 	for payload, rule := range map[string]string{
 		toolPayload("github-delete_repo", "{}"): "mcp", toolPayload("mcp__github__delete_repo", "{}"): "mcp", toolPayload("github-get_repo", "{}"): "",
 		toolPayload("my-db-drop", "{}"): "mcp", toolPayload("my-db-read_rows", "{}"): "",
-		toolPayload("web_search", "{}"): "search", `{"tool_name":"WebSearch"}`: "search",
+		toolPayload("jira-close", "{}"): "mcp-forms", toolPayload("wiki-edit", "{}"): "mcp-forms", toolPayload("mail-send", "{}"): "mcp-forms",
+		toolPayload("chat-post_message", "{}"): "mcp-forms", toolPayload("jira-open", "{}"): "", toolPayload("chat-list", "{}"): "",
+		toolPayload("web_fetch", `{"url":"https://www.example.net"}`): "domain",
+		toolPayload("web_search", "{}"):                               "search", `{"tool_name":"WebSearch"}`: "search",
 		toolPayload("web_fetch", `{"url":"https://pastebin.com"}`): "paste", toolPayload("edit", `{"path":".github/workflows/a"}`): "workflows",
 	} {
 		if got := g.judge(t, payload); !got.deniedBy(rule) {

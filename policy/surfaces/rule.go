@@ -39,6 +39,10 @@ var (
 	ruleName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 	// Copilot names an MCP tool SERVER-TOOL, with a hyphen for any other character.
 	notInToolName = regexp.MustCompile(`[^A-Za-z0-9_*?-]`)
+	// Copilot's --deny-tool takes SERVER(TOOL), and Claude Code writes mcp__SERVER__TOOL.
+	otherMCPForm = regexp.MustCompile(`^(?:mcp__(.+?)(?:__(.+))?|(.+)\((.+)\))$`)
+	// regexpSigns leaves out a plain .*, as in mkfs.* or .env.*, and a \. that could be in a Windows path.
+	regexpSigns = regexp.MustCompile(`^\^|\$$|\.\+|\.\*\\\.|\\[sdw][+*]$|\(.*\|.*\)`)
 )
 
 func (r *ruleSpec) lists() []*patterns {
@@ -94,6 +98,9 @@ func (r ruleSpec) compile(name string, found *finding.List) rules.Rule {
 			*target.into, rule.Except = target.list.convert(target.convert, found), r.Except.convert(target.convert, found)
 		}
 	}
+	if len(r.MCP) > 0 {
+		rule.Tools, rule.Except = withJoinedNames(rule.Tools), withJoinedNames(rule.Except)
+	}
 	if fault, fix := r.fault(name, targets); fault != "" {
 		found.Error(r.At, CodeGuardRule, fix, "rule %.70q %s", name, fault)
 	}
@@ -139,6 +146,9 @@ func (list patterns) convert(convert converter, found *finding.List) (converted 
 		if written := strings.TrimSpace(text.Value); written != "" && !strings.ContainsFunc(written, unicode.IsControl) {
 			pattern, fix = convert(written)
 		}
+		if regexpSigns.MatchString(text.Value) {
+			fix = "write a wildcard, not a regular expression: * is any text, and ? any one character"
+		}
 		if strings.ContainsAny(text.Value, "“”„‘–—\u00a0\u200b") || strings.HasSuffix(text.Value, "’") {
 			fix = "retype its quotes, hyphens and spaces, which a word processor has changed; if they are meant, write *"
 		}
@@ -150,6 +160,8 @@ func (list patterns) convert(convert converter, found *finding.List) (converted 
 	}
 	return converted
 }
+
+const oneEach = "write a list, as in [a, b], with one pattern in each item"
 
 func programPattern(text string) (pattern, fix string) {
 	name := effect.ProgramName(text)
@@ -171,6 +183,9 @@ func argPattern(text string) (pattern, fix string) {
 }
 
 func pathPattern(text string) (pattern, fix string) {
+	if strings.Contains(text, ", ") || strings.Contains(text, "|") {
+		return "", oneEach
+	}
 	pattern = rules.PathPattern(text)
 	if names := strings.Split(pattern, "/"); slices.Contains(names, "..") || path.Base(pattern) == "." || strings.ContainsAny(pattern, "{[") || strings.HasPrefix(pattern, "**/$") || strings.HasPrefix(pattern, "**/%") {
 		return "", "use only *, ?, ** and a leading ~: no variables, braces, brackets or .."
@@ -179,6 +194,9 @@ func pathPattern(text string) (pattern, fix string) {
 }
 
 func urlPattern(text string) (pattern, fix string) {
+	if strings.HasPrefix(text, ".") { // as proxies write a domain
+		text = "*" + text
+	}
 	if effect.ParseURL(text).Host == "" || strings.ContainsAny(text, "?# ,|") {
 		return "", "write one [SCHEME://]HOST[:PORT][/PATH] in each list item, with no query"
 	}
@@ -186,10 +204,27 @@ func urlPattern(text string) (pattern, fix string) {
 }
 
 func mcpPattern(text string) (pattern, fix string) {
+	text = strings.TrimSuffix(otherMCPForm.ReplaceAllString(text, "$1$3/$2$4"), "/")
 	if !strings.Contains(text, "/") {
 		text += "/*"
 	}
-	return notInToolName.ReplaceAllString(text, "-"), ""
+	_, fix = toolPattern(text)
+	return notInToolName.ReplaceAllString(text, "-"), fix
 }
 
-func toolPattern(text string) (pattern, fix string) { return text, "" }
+// withJoinedNames also takes a server's name that has a hyphen for SERVER-TOOL, which is how the audit log gives a tool.
+func withJoinedNames(tools []string) []string {
+	for _, tool := range tools {
+		if name, isServer := strings.CutSuffix(tool, "-*"); isServer && strings.Contains(name, "-") {
+			tools = append(tools, name)
+		}
+	}
+	return tools
+}
+
+func toolPattern(text string) (pattern, fix string) {
+	if strings.ContainsAny(text, ",|") {
+		return "", oneEach
+	}
+	return text, ""
+}

@@ -94,6 +94,11 @@ func TestFindings(t *testing.T) {
 		{rule("a: {program: a, except: b, reason: r}"), "error guard-rule 3", "unless"},
 		{rule(`a: {paths: "C:\temp", reason: r}`), "error guard-rule 3", "single quotes"},
 		{rule(`a: {paths: "*.{pem,key}", reason: r}`), "error guard-rule 3", "braces"},
+		{rule(`a: {program: "^terraform.*", reason: r}`), "error guard-rule 3", "regular expression"},
+		{rule(`a: {paths: '.*\.pem', reason: r}`), "error guard-rule 3", "regular expression"},
+		{rule(`a: {program: git, args: "(push|pull)", reason: r}`), "error guard-rule 3", "regular expression"},
+		{rule(`a: {paths: "a.txt, b.txt", reason: r}`), "error guard-rule 3", "a list"},
+		{rule(`a: {mcp: "github, jira", reason: r}`), "error guard-rule 3", "a list"},
 		{rule(`a: {urls: "x.com/?q=1", reason: r}`), "error guard-rule 3", "query"},
 		{rule("a: {tools: websearch, reason: r}"), "warning guard-unknown-tool 3", "web_search"},
 
