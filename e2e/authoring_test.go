@@ -77,3 +77,26 @@ func TestDeviceKeepsItsHooksWhenNewOnesFailThere(t *testing.T) {
 		t.Error("a hook that opted out was not installed")
 	}
 }
+
+func TestRulesCanBeTriedAndTestedInLogMode(t *testing.T) {
+	c := rig.New(t)
+	rig.WriteFiles(t, c.Policy, map[string]string{
+		"guard.yaml":   "mode: log\nrules: {pages: {tools: WebFetch, reason: r}}",
+		"tests/a.yaml": "- {command: sudo ls, rule: privilege-escalation}",
+	})
+	c.Ctl("try", c.Policy, "sudo ls").Expect(0, "allow (no hook decided)\nguard rule privilege-escalation matches, and only logs", `did you mean "web_fetch"`)
+	c.Ctl("try", c.Policy, "--tool", "veiw", "{}").Expect(0, `did you mean "view"`)
+	c.Ctl("test", c.Policy).Expect(0, "sudo ls -> allow (default; linux, darwin, windows)")
+	c.Push(map[string]string{"guard.yaml": "mode: deny", "managed-settings.json": `{"allowManagedHooksOnly": true}`}).Expect(0, "sudo ls -> deny")
+	c.Push(map[string]string{"tests/a.yaml": "- {command: sudo ls, rule: disk-write}"}).Expect(1, "rule disk-write did not match")
+}
+
+func TestTheWrongFolderIsRefused(t *testing.T) {
+	c, repo := rig.New(t), t.TempDir()
+	rig.WriteFiles(t, c.Policy, map[string]string{"guard.yaml": "mode: log"})
+	rig.WriteFiles(t, repo, map[string]string{"a/root.json": `{"hooks": {}}`})
+	for _, args := range [][]string{{"try", repo, "ls"}, {"test", repo}, {"show", repo}, {"export", "cloud-agent", repo, c.Policy}} {
+		c.Ctl(args...).Expect(2, "has no policy in it")
+	}
+	c.Ctl("import", filepath.Join(repo, "a/root.json"), "--into", filepath.Join(c.Policy, "hooks")).Expect(2, "pass --into "+c.Policy)
+}

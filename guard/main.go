@@ -94,6 +94,11 @@ func (h *hook) run(stdin io.Reader, stdout, stderr io.Writer) {
 	if h.unlogged {
 		e = event.Event{Kind: e.Kind, Bundle: e.Bundle, Copilot: e.Copilot, Matches: e.Matches, Unlogged: true}
 	}
+	if h.socket == "" && h.bundle != "" { // under policyctl test
+		for _, match := range e.Matches {
+			fmt.Fprintln(stderr, event.MatchPrefix+match.Rule, match.Action)
+		}
+	}
 	if h.socket != "" && (!h.unlogged || e.Kind == event.SessionStart || len(e.Matches) > 0) {
 		_ = event.Send(h.socket, e) // a stopped policyd is no fault of the call
 	}

@@ -41,10 +41,11 @@ func init() {
 
 // policySource loads the folders and releases that arguments name. It reaches the server only for a release.
 type policySource struct {
-	cmd     *cobra.Command
-	repo    *admin.Repository
-	have    map[bundle.Digest]*bundle.Bundle
-	origins map[string][]policy.Origin // of the last folder, by group
+	cmd         *cobra.Command
+	needsPolicy bool // an empty folder is a mistake
+	repo        *admin.Repository
+	have        map[bundle.Digest]*bundle.Bundle
+	origins     map[string][]policy.Origin // of the last folder, by group
 }
 
 // releaseNumber reads "7" or "v7". A folder with such a name is written ./7.
@@ -84,7 +85,11 @@ func (s *policySource) load(arg string) (diff.Side, error) {
 	if version, isRelease := releaseNumber(arg); isRelease {
 		return s.release(version)
 	}
-	compiled, err := compileFolder(s.cmd, arg)
+	compile := compileFolder
+	if s.needsPolicy {
+		compile = compilePolicy
+	}
+	compiled, err := compile(s.cmd, arg)
 	if err != nil {
 		return diff.Side{}, err
 	}

@@ -45,7 +45,7 @@ func (f *cloudAgentFlags) export(cmd *cobra.Command, args []string) error {
 		return problem.New("usage", "give the root folder of a checkout", "%w", err)
 	}
 	defer repo.Close()
-	side, err := (&policySource{cmd: cmd}).loadOrNewest(args[:len(args)-1])
+	side, err := (&policySource{cmd: cmd, needsPolicy: true}).loadOrNewest(args[:len(args)-1])
 	if err != nil {
 		return err
 	}

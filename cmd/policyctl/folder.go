@@ -2,7 +2,10 @@ package main
 
 import (
 	"errors"
+	"path"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,20 +15,39 @@ import (
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/policy"
 	"example.com/policyd/policy/diff"
+	"example.com/policyd/policy/finding"
 	"example.com/policyd/problem"
 )
 
-// compileFolder compiles a policy folder. If it has errors, it prints the findings and fails.
+// compileFolder compiles a policy folder, and prints its findings. It fails if they include errors.
 func compileFolder(cmd *cobra.Command, dir string) (*policy.Compiled, error) {
 	compiled, err := policy.Compile(dir, time.Now())
 	if err != nil {
 		return nil, err
 	}
+	findingsIn(dir, compiled.Findings).WriteText(cmd.ErrOrStderr())
 	if compiled.Findings.HasErrors() {
-		compiled.Findings.WriteText(cmd.ErrOrStderr())
 		return nil, cli.Found(problem.New("refused", "fix what is listed above", "the policy has errors"))
 	}
 	return compiled, nil
+}
+
+// findingsIn names each file from the working folder, so that a terminal can open it.
+func findingsIn(dir string, found finding.List) finding.List {
+	found = slices.Clone(found)
+	for i, f := range found {
+		found[i].File = path.Join(filepath.ToSlash(dir), f.File)
+	}
+	return found
+}
+
+// compilePolicy is compileFolder for commands that would seem to succeed on the wrong folder.
+func compilePolicy(cmd *cobra.Command, dir string) (*policy.Compiled, error) {
+	compiled, err := compileFolder(cmd, dir)
+	if err == nil && compiled.Empty {
+		return nil, problem.New("usage", "name the folder that holds guard.yaml, hooks or managed-settings.json; usage: "+cmd.UseLine(), "%s has no policy in it", dir)
+	}
+	return compiled, err
 }
 
 func sideOf(compiled *policy.Compiled) diff.Side {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"time"
 
@@ -53,10 +52,7 @@ func printFindings(cmd *cobra.Command, dir string, compiled *policy.Compiled) er
 		Findings finding.List `json:"findings"`
 	}{compiled.Findings.Count(finding.Error), compiled.Findings.Count(finding.Warning), compiled.Empty, append(finding.List{}, compiled.Findings...)}
 	return cli.Print(cmd, result, func(w io.Writer) {
-		for i, f := range result.Findings { // so that a terminal can open them
-			result.Findings[i].File = path.Join(filepath.ToSlash(dir), f.File)
-		}
-		result.Findings.WriteText(w)
+		findingsIn(dir, result.Findings).WriteText(w)
 		fmt.Fprintf(w, "%s, %s\n", cli.Count(result.Errors, "error"), cli.Count(result.Warnings, "warning"))
 		if result.Empty {
 			fmt.Fprintf(w, "%s has no policy in it.\n", cli.Text(dir))

@@ -33,7 +33,7 @@ func init() {
 }
 
 func (f *showFlags) show(cmd *cobra.Command, args []string) error {
-	source := &policySource{cmd: cmd}
+	source := &policySource{cmd: cmd, needsPolicy: true}
 	side, err := source.loadOrNewest(args)
 	if err != nil {
 		return err

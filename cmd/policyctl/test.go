@@ -12,7 +12,7 @@ func init() {
 	cmd := &cobra.Command{
 		Use: "test DIR", Short: "Put harmless calls and the cases in tests/ to a policy's hooks", Args: cli.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			compiled, err := compileFolder(cmd, args[0])
+			compiled, err := compilePolicy(cmd, args[0])
 			if err != nil {
 				return err
 			}

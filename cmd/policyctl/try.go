@@ -6,13 +6,20 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/policy/cases"
+	"example.com/policyd/problem"
 )
 
 func init() {
 	var device deviceFlags
 	var event, tool string
 	cmd := &cobra.Command{
-		Use: "try DIR CALL", Short: "Put one call to a policy's hooks, and show which decided and why", Args: cli.Args(2, 2),
+		Use: "try DIR CALL", Short: "Put one call to a policy's hooks, and show which decided and why",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 2 {
+				return nil
+			}
+			return problem.New("usage", "give the policy folder, then the whole call in quotes: policyctl try . 'sudo ls'", "wrong number of arguments: got %d", len(args))
+		},
 		Example: `  policyctl try acme 'sudo ls'
   policyctl try acme --tool view '{"path": ".env"}'
   policyctl try acme --event userPromptSubmitted '{"prompt": "hello"}'`,
@@ -21,7 +28,7 @@ func init() {
 			if err != nil {
 				return err
 			}
-			compiled, err := compileFolder(cmd, args[0])
+			compiled, err := compilePolicy(cmd, args[0])
 			if err != nil {
 				return err
 			}

@@ -113,3 +113,6 @@ func (e *Event) clipList(list []string, limit int) (kept []string) {
 	}
 	return kept
 }
+
+// MatchPrefix starts the line, with a rule's name and action, by which a guard with no socket tells stderr of a match.
+const MatchPrefix = "matched rule "

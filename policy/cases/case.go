@@ -10,6 +10,7 @@ import (
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookplan"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/guard/event"
 	"example.com/policyd/policy/finding"
 )
 
@@ -24,6 +25,7 @@ type Case struct {
 	Input   map[string]any  `yaml:"input" doc:"Other fields of the payload, in camelCase, such as prompt."`
 	Expect  hookrun.Verdict `yaml:"expect" enum:"allow,ask,deny,block" doc:"The verdict. allow means that no hook stops the call; block is for userPromptSubmitted, postToolUse, agentStop and subagentStop."`
 	Reason  string          `yaml:"reason" doc:"Text that the verdict's reason must contain."`
+	Rule    string          `yaml:"rule" doc:"A rule of guard.yaml that must match, in any mode."`
 	Output  string          `yaml:"output" doc:"Text that a hook must print."`
 	Groups  []string        `yaml:"groups" doc:"The groups that the case is for; by default all."`
 	OS      []string        `yaml:"os" enum:"linux,macos,darwin,windows" doc:"The systems that the case is for; by default all."`
@@ -51,7 +53,7 @@ func (c Case) fault() (fault, fix string) {
 		return fmt.Sprintf("the args of %s must be an object", c.Tool), "write them as names and values, such as {path: README.md}"
 	case nativeName(c.Tool) != c.Tool:
 		return fmt.Sprintf("%s is what PascalCase hooks call the tool", c.Tool), "write " + nativeName(c.Tool)
-	case c.Expect == hookrun.None && event.Guards():
+	case c.Expect == hookrun.None && c.Rule == "" && event.Guards():
 		return "the case expects nothing", "add expect: allow, ask or deny"
 	case c.Expect != hookrun.None && !slices.Contains(hookrun.Verdicts(string(event)), c.Expect):
 		return fmt.Sprintf("%s hooks cannot give the verdict %s", event, c.Expect), fmt.Sprintf("expect one of %v", hookrun.Verdicts(string(event)))
@@ -106,6 +108,9 @@ func (c Case) check(d hookrun.Decision) error {
 	}
 	if !strings.Contains(d.Reason, c.Reason) {
 		return fmt.Errorf("expected a reason with %q, got %s", c.Reason, d)
+	}
+	if c.Rule != "" && !slices.ContainsFunc(guardMatches(d), func(m event.Match) bool { return m.Rule == c.Rule }) {
+		return fmt.Errorf("the guard's rule %s did not match", c.Rule)
 	}
 	if c.Output != "" && !slices.ContainsFunc(d.Hooks, func(o hookrun.Outcome) bool { return strings.Contains(o.Stdout, c.Output) }) {
 		return fmt.Errorf("no hook printed %q", c.Output)

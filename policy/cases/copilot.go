@@ -157,7 +157,7 @@ func (b *bench) session(ctx context.Context, on subject, plans []planned, skippe
 	}
 	results := make([]*Result, len(plans))
 	for i, p := range plans {
-		p.Output = "" // the CLI does not show it
+		p.Output, p.Rule = "", "" // the CLI does not show them
 		j := job{planned: p, result: p.newResult()}
 		j.result.Decision = decisionOf(transcript.Outcomes[i])
 		j.judge()

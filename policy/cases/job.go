@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/policy/finding"
 )
 
 // job is one run of a case. It stands for every group and system where the same hooks would get the same input.
@@ -85,6 +87,7 @@ func saysNotFound(complaint string) bool {
 
 func (j *job) judge() {
 	r := j.result
+	r.Rules = guardMatches(r.Decision)
 	err := j.check(r.Decision)
 	// Hooks that did not run could still stop a call that the others let through.
 	open := len(r.NotRun) > 0 && r.Verdict == hookrun.Allow && r.Check(hookrun.None) == nil
@@ -98,6 +101,9 @@ func (j *job) judge() {
 	}
 	if j.harmless && err == nil && r.Verdict != hookrun.Allow {
 		r.Warnings = append(r.Warnings, "users will get "+r.String())
+	}
+	if meant := finding.Misspells(j.Tool, copilot.Tools()); j.Tool != "" && meant != "" && meant != j.Tool {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Copilot has no tool %q; did you mean %q?", j.Tool, meant))
 	}
 	for _, outcome := range r.Hooks {
 		if outcome.Ignored != "" {

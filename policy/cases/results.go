@@ -10,6 +10,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/guard/event"
 	"example.com/policyd/internal/cli"
 )
 
@@ -38,6 +39,7 @@ type Result struct {
 	Problem  string          `json:"problem,omitempty"`
 	NotRun   []string        `json:"notRun,omitempty"` // why, for each hook that could not run
 	Warnings []string        `json:"warnings,omitempty"`
+	Rules    []event.Match   `json:"rules,omitempty"` // of the guard, that matched
 	hookrun.Decision
 }
 
@@ -99,9 +101,9 @@ func (rs *Results) writeCases(w io.Writer) {
 		if alike[key] == nil {
 			alike[key] = new(*r)
 			rows = append(rows, alike[key])
-		} else {
-			alike[key].Systems = slices.Concat(alike[key].Systems, r.Systems)
 		}
+		covered := slices.Concat(alike[key].Systems, r.Systems)
+		alike[key].Systems = slices.DeleteFunc(bundle.Systems(), func(system bundle.OS) bool { return !slices.Contains(covered, system) })
 	}
 	for _, r := range rows {
 		label := map[Status]string{Passed: "ok", Failed: "FAIL", NotRun: "not run"}[r.Status]
@@ -128,6 +130,11 @@ func (r *Result) headline() string {
 func (r *Result) notes() (notes []string) {
 	if r.Problem != "" {
 		notes = append(notes, r.Problem)
+	}
+	for _, match := range r.Rules {
+		if match.Action == event.Log {
+			notes = append(notes, "guard rule "+match.Rule+" matches, and only logs")
+		}
 	}
 	for _, why := range r.NotRun {
 		notes = append(notes, "not run: "+why)
@@ -174,6 +181,7 @@ func duration(seconds float64) string {
 // WriteText prints the verdict on one call, and what each hook said.
 func (r *Result) WriteText(w io.Writer) {
 	fmt.Fprintln(w, cli.Text(r.String()))
+	r.writeNotes(w, "")
 	if len(r.Hooks) > 0 {
 		fmt.Fprintln(w)
 		table := cli.NewTable(w, "HOOK", "TIME", "SAID")
@@ -182,7 +190,6 @@ func (r *Result) WriteText(w io.Writer) {
 		}
 		table.Flush()
 	}
-	r.writeNotes(w, "")
 }
 
 func said(o hookrun.Outcome) string {

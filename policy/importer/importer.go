@@ -63,6 +63,9 @@ func Import(file, dir string, opts Options) (*Result, error) {
 	if opts.Name != plainName(opts.Name) {
 		return nil, problem.New("usage", "use letters, digits, - and _", "%q cannot name a hook file", opts.Name)
 	}
+	if parent := filepath.Dir(filepath.Clean(dir)); slices.Contains([]string{"hooks", "scripts"}, filepath.Base(dir)) && isPolicy(parent) {
+		return nil, problem.New("usage", "pass --into "+parent, "%s is a part of a policy folder, not the folder itself", dir)
+	}
 	im := &importer{files: map[string]bundle.Source{}, edits: map[*document.Node][]edit{}}
 	result := &Result{Files: []string{}}
 	if root := document.ReadJSON(filepath.ToSlash(file), data, &im.found); !im.found.HasErrors() && root.Expect(document.Object, "the file", &im.found) {
@@ -77,6 +80,11 @@ func Import(file, dir string, opts Options) (*Result, error) {
 	linted, err := lint(dir, result.Files)
 	result.Findings = append(append(finding.List{}, im.found.Sorted()...), linted...)
 	return result, err
+}
+
+func isPolicy(dir string) bool {
+	compiled, err := policy.Compile(dir, time.Now())
+	return err == nil && !compiled.Empty
 }
 
 // convert returns the files to write, the document last.
