@@ -2,7 +2,10 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -64,26 +67,41 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 	flags.StringVarP(&f.output, "output", "o", "", "write to `FILE`")
 	flags.StringVar(&f.inventory, "inventory", "", "count the machines in this Intune or Jamf export `FILE`, in place of the stored list")
 	flags.StringVar(&f.minCopilot, "min-copilot", "", "flag devices last seen with a Copilot below `VERSION`")
-	flags.Float64Var(&f.failUnder, "fail-under", 0, "exit 1 if less than this `PERCENT` of machines had the policy")
+	flags.Func("fail-under", "exit 1 if less than this `PERCENT` of machines had the policy", f.setFailUnder)
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
 }
 
-func (f *reportFlags) question() (q evidence.Question, err error) {
-	if valid := f.failUnder >= 0 && f.failUnder <= 100; !valid {
-		return q, problem.New("usage", "give a number from 0 to 100", "--fail-under %g is not a percentage", f.failUnder)
+func (f *reportFlags) setFailUnder(text string) (err error) {
+	f.failUnder, err = strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+	if valid := err == nil && f.failUnder >= 0 && f.failUnder <= 100; !valid {
+		return errors.New("it is not a percentage from 0 to 100")
 	}
+	return nil
+}
+
+func (f *reportFlags) question() (q evidence.Question, err error) {
 	q = evidence.Question{When: f.when, MinCopilot: f.minCopilot}
 	if f.json {
 		f.format = "json"
 	}
-	q.Format, err = report.ParseFormat(cmp.Or(f.format, strings.TrimPrefix(filepath.Ext(f.output), ".")))
-	if err != nil && f.format == "" {
-		q.Format, err = report.ParseFormat("text")
-	}
+	q.Format, err = report.ParseFormat(cmp.Or(f.format, formatOf(f.output)))
 	if err == nil && f.inventory != "" {
 		q.Inventory, err = inventory.Read(f.inventory)
 	}
 	return q, err
+}
+
+// formatOf names the format that a file's name asks for. It keeps those that we lack, so that no PDF or workbook gets text.
+func formatOf(file string) string {
+	switch extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")); {
+	case strings.HasSuffix(strings.ToLower(file), ".oscal.json"):
+		return "oscal"
+	case extension == "htm":
+		return "html"
+	case slices.Contains([]string{"json", "csv", "html", "oscal", "pdf", "xlsx", "xls", "docx", "xml"}, extension):
+		return extension
+	}
+	return "text"
 }
 
 // deliver prints a report, closes it, and applies --fail-under.
