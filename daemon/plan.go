@@ -7,7 +7,8 @@ import (
 	"example.com/policyd/problem"
 )
 
-// Plan returns what [Agent.Sync] would change. It asks the server if fetch is set, and stores nothing.
+// Plan returns what [Agent.Sync] would change, and an error if a missing program would stop it.
+// It asks the server if fetch is set, and stores nothing.
 func (a *Agent) Plan(ctx context.Context, fetch bool) (result installer.Result, err error) {
 	pulled := &news{}
 	if fetch {
@@ -37,8 +38,10 @@ func (a *Agent) Plan(ctx context.Context, fetch bool) (result installer.Result, 
 		if b == nil {
 			return errBundleLost
 		}
-		result, err = a.installer.Inspect(b)
-		return err
+		if result, err = a.installer.Inspect(b); err != nil || !fetch || digest == s.progress.Applied.Bundle {
+			return err
+		}
+		return a.installer.CheckRequirements(b)
 	})
 	return result, err
 }

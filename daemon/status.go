@@ -2,9 +2,12 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"time"
 
@@ -65,11 +68,16 @@ func (a *Agent) describe(s *state, found outcome) *Status {
 	}
 	switch status.Verdict = attest.Judge(c, attest.DefaultThresholds()); {
 	case s.manifest == nil && seen.Failure == nil:
-		status.Cause, status.Remedy = "has not received a release yet", "run policyd sync, or policyd doctor"
+		status.awaitRelease()
 	case seen.Failure != nil:
 		status.State, status.Cause, status.Remedy = attest.Failed, seen.Failure.Cause, seen.Failure.Remedy
+		if wanted := seen.Failure.Policy; wanted != 0 && wanted != status.Release {
+			status.Cause = fmt.Sprintf("cannot install release %d: %s", wanted, status.Cause)
+		}
 	case status.State == attest.Drifted && a.config.ReportOnly:
 		status.Remedy = "turn report_only off to enforce the policy"
+	case status.State == attest.Drifted:
+		status.Remedy = "run policyd check as root; policyd repairs only its own files and folders"
 	case status.State == attest.Conflict:
 		status.Remedy = "remove the other source, or ask an admin to set takeover: true in policy.yaml if it is a file"
 	}
@@ -79,6 +87,24 @@ func (a *Agent) describe(s *state, found outcome) *Status {
 func (s *Status) unenrolled() {
 	summary := problem.Summarize(errNotJoined)
 	s.Verdict, s.Remedy = attest.Verdict{State: attest.Unenrolled, Cause: summary.Cause}, summary.Remedy
+}
+
+func (s *Status) awaitRelease() {
+	s.Verdict, s.Remedy = attest.Verdict{State: attest.Pending, Cause: "has not received a release yet"}, "run policyd sync, or policyd doctor"
+}
+
+// Announce puts an enrolment in the status file, for the time until the next pass.
+func (a *Agent) Announce(ctx context.Context) error {
+	return a.locked(ctx, func(s *state) error {
+		status, _, _ := a.disk.readStatus()
+		e := &s.enrolment
+		if status.Device == e.Device {
+			return nil
+		}
+		status.Format, status.Device, status.Group, status.Server, status.Checked = stateFormat, e.Device, e.Group, e.Server, time.Now().UTC().Truncate(time.Second)
+		status.awaitRelease()
+		return a.disk.publish(status)
+	})
 }
 
 // publish writes the status file, unless it says the same and is recent.
@@ -117,18 +143,25 @@ func ReadStatus(layout platform.Layout) (*Status, error) {
 		return nil, problem.New("no-status", "run policyd sync as root, which writes it anew", "cannot read the status: %w", err)
 	}
 	for _, item := range status.Findings.Items {
-		if !status.Protected || item.Registry || item.Kind != attest.Hooks && item.Kind != attest.Settings {
-			continue
-		}
-		if content, err := layout.ReadTrusted(item.Path); err != nil || bundle.Sum(content) != item.SHA256 {
+		if status.Protected && !item.Registry && changed(layout, item) {
 			status.Protected, status.Remedy = false, "start the policyd service, or run policyd sync"
 			status.Verdict = attest.Verdict{State: attest.Drifted, Cause: item.Path + ": changed since policyd last looked"}
 		}
 	}
 	if time.Since(status.Checked) > attest.MaxGap {
 		status.Problems = append(status.Problems, problem.Summary{
-			Code: "not-running", Cause: "policyd has not checked this machine lately", Remedy: "start the policyd service",
+			Code: "not-running", Cause: "policyd has not checked this machine lately", Remedy: "start the policyd service; if it runs, see its log, since its disk may be full",
 		})
 	}
 	return status, nil
+}
+
+// changed reads the hooks or the settings again. Of the scripts and the guard, which may be large, it sees only that they are there.
+func changed(layout platform.Layout, item attest.Item) bool {
+	if item.Kind == attest.Files || item.Kind == attest.Guard {
+		_, err := os.Stat(item.Path)
+		return err != nil
+	}
+	content, err := layout.ReadTrusted(item.Path)
+	return err != nil || bundle.Sum(content) != item.SHA256
 }

@@ -3,7 +3,9 @@ package installer
 import (
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
+	"strings"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/platform"
@@ -12,17 +14,34 @@ import (
 
 // checkPrograms confirms that an ordinary user can run all that the hooks need.
 func (p *pass) checkPrograms() error {
-	target, fill := p.target(), p.bundle.Replacer(p.paths())
+	target := p.target()
 	for _, t := range p.trees() {
 		if err := t.checkUsable(p.layout); err != nil && target.Hooks != "" {
 			return err
 		}
 	}
+	return p.findPrograms(target.Requires)
+}
+
+// CheckRequirements is the part of [Installer.Stage]'s checks that needs nothing installed: the programs that a bundle does not bring.
+func (in *Installer) CheckRequirements(b *bundle.Bundle) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	p := in.newPass(b)
+	return p.findPrograms(slices.DeleteFunc(slices.Clone(p.target().Requires), func(name string) bool {
+		return strings.Contains(name, "${") || slices.ContainsFunc(b.Files, func(f bundle.File) bool {
+			return strings.TrimSuffix(path.Base(f.Path), ".exe") == strings.TrimSuffix(name, ".exe")
+		})
+	}))
+}
+
+func (p *pass) findPrograms(names []string) error {
+	fill := p.bundle.Replacer(p.paths())
 	var folders []string
-	for _, folder := range target.Path {
+	for _, folder := range p.target().Path {
 		folders = append(folders, fill.Replace(folder))
 	}
-	for _, name := range target.Requires {
+	for _, name := range names {
 		name = fill.Replace(name)
 		if _, err := p.layout.FindProgram(name, folders); errors.Is(err, fs.ErrNotExist) {
 			return problem.New(CodeMissingProgram,

@@ -27,6 +27,7 @@ func init() {
 			if err != nil {
 				return err
 			}
+			_ = agent.Announce(cmd.Context()) // the first pass writes the status too, and reports what stops it
 			return cli.Print(cmd, joined, func(w io.Writer) {
 				verb := "Joined"
 				if joined.Already {

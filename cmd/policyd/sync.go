@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,10 +26,10 @@ func init() {
 			}
 			if dryRun {
 				plan, err := agent.Plan(cmd.Context(), true)
-				if err != nil {
+				if err != nil && !problem.Is(err, installer.CodeMissingProgram) {
 					return err
 				}
-				return printPlan(cmd, plan)
+				return cmp.Or(printPlan(cmd, plan), err)
 			}
 			status, err := agent.Sync(cmd.Context())
 			if err != nil {
@@ -63,7 +65,9 @@ func printPlan(cmd *cobra.Command, plan installer.Result) error {
 			table.Row(change.Kind, change.Path, change.Change)
 		}
 		for _, conflict := range plan.Findings.Conflicts {
-			table.Row("conflict", conflict.Path, conflict.Note)
+			if takenOver := slices.ContainsFunc(plan.Changes, func(c attest.Drift) bool { return c.Path == conflict.Path }); !takenOver {
+				table.Row("conflict", conflict.Path, conflict.Note)
+			}
 		}
 	})
 }

@@ -1,0 +1,46 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"example.com/policyd/internal/rig"
+)
+
+func TestStatusIsTrueAtEachStep(t *testing.T) {
+	company := rig.New(t)
+	company.Push(everyPart("auto")).OK()
+	device := company.Join()
+	device.Policyd("status").Expect(1, "Not protected (pending)", "has not received a release yet", "group default")
+	device.Policyd("sync").OK()
+	device.Policyd("join", "--token-file", company.JoinToken()).Expect(0, "Already joined")
+	device.Policyd("status").Expect(0, "Protected by release 1 (compliant)")
+
+	paths := device.Status().Findings.Paths
+	for _, needed := range []string{paths.Guard, paths.PolicyDir} {
+		if err := os.RemoveAll(needed); err != nil {
+			t.Fatal(err)
+		}
+		device.Policyd("status").Expect(1, "Not protected (drifted)", needed)
+		device.Policyd("sync").OK()
+	}
+}
+
+func TestDryRunForetellsSync(t *testing.T) {
+	company := rig.New(t)
+	company.Push(map[string]string{
+		"scripts/own-tool": "#!/bin/sh\n", "managed-settings.json": `{"model": "auto"}`,
+		"policy.yaml": "takeover: true\nlinux: {requires: [own-tool], path: ['${POLICY_DIR}/scripts']}\n",
+	}).OK()
+	device := company.Join()
+	rig.WriteFiles(t, device.Root, map[string]string{"etc/github-copilot/managed-settings.json": "{}"})
+	if plan := device.Policyd("sync", "--dry-run").OK(); !strings.Contains(plan, "before-policyd") || strings.Contains(plan, "conflict") {
+		t.Errorf("the plan of a takeover:\n%s", plan)
+	}
+	device.Policyd("sync").OK()
+
+	company.Push(map[string]string{"policy.yaml": "takeover: true\nrequires: [no-such-program]\n"}).OK()
+	device.Policyd("sync", "--dry-run").Expect(2, "the hooks need no-such-program")
+	device.Policyd("sync").Expect(2, "Protected by release 1", "cannot install release 2: the hooks need no-such-program")
+}
