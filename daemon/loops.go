@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/transport"
 )
@@ -53,10 +51,8 @@ func (s *service) pullLoop(ctx context.Context) {
 		pause(ctx, failures.after(err), nil)
 	}
 
-	// Whatever a server or a proxy answers, polls cannot make a hot loop.
-	polls := rate.NewLimiter(rate.Every(firstPause), 30)
 	pace := pacer{interval: s.config.PollInterval, wait: longestWait, probing: true}
-	for polls.Wait(ctx) == nil {
+	for s.pollPace.Wait(ctx) == nil {
 		asked, started := pace.ask(), time.Now()
 		pulled, interrupted := s.pullUnlessRaised(ctx, asked, pace.refusedTag)
 		if interrupted {

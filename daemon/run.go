@@ -22,6 +22,7 @@ const (
 	// Past a burst of changes, repairs are spaced out, so that a fight with another tool costs little.
 	repairBurst    = 50
 	repairInterval = 250 * time.Millisecond
+	pollBurst      = 30
 )
 
 // Run is the service. It returns only when ctx ends.
@@ -37,6 +38,8 @@ type service struct {
 	*Agent
 	attested signal // the outbox may have something new
 	repull   signal // stop waiting on the server, and ask again now
+	// Whatever a server, a proxy or another tool does, it cannot make a hot loop.
+	pollPace, repairPace *rate.Limiter
 	// leftToken is set once the join token has been used, to what could not be removed.
 	leftToken atomic.Pointer[string]
 }
@@ -52,7 +55,10 @@ func (s signal) raise() {
 }
 
 func newService(agent *Agent) *service {
-	return &service{Agent: agent, attested: make(signal, 1), repull: make(signal, 1)}
+	return &service{
+		Agent: agent, attested: make(signal, 1), repull: make(signal, 1),
+		pollPace: rate.NewLimiter(rate.Every(firstPause), pollBurst), repairPace: rate.NewLimiter(rate.Every(repairInterval), repairBurst),
+	}
 }
 
 // run returns when ctx ends, or the configuration changes.
@@ -114,7 +120,6 @@ func (s *service) check(ctx context.Context) {
 
 // watchLoop makes a pass whenever there is reason to. It needs no network.
 func (s *service) watchLoop(ctx context.Context, changes, sighted <-chan struct{}) {
-	repairs := rate.NewLimiter(rate.Every(repairInterval), repairBurst)
 	for lastPass, settled := wallClock(), false; ; {
 		due := lastPass.Add(min(s.config.RescanInterval, attest.HeartbeatInterval))
 		if end := s.next().at; !end.IsZero() && end.Before(due) {
@@ -125,7 +130,7 @@ func (s *service) watchLoop(ctx context.Context, changes, sighted <-chan struct{
 		case <-ctx.Done():
 			return
 		case <-changes:
-			_ = repairs.Wait(ctx)
+			_ = s.repairPace.Wait(ctx)
 		case <-sighted:
 		case <-time.After(max(min(tick, time.Until(due)), repairInterval)):
 			if s.reconfigured() {
