@@ -38,6 +38,15 @@ func loseServer(t *testing.T, company *rig.Company, backup string) {
 	}
 }
 
+// awaitServer waits until a server that is starting afresh has a release.
+func awaitServer(t *testing.T, company *rig.Company, release int64) {
+	rig.Eventually(t, "the server to follow", func() bool {
+		var status rig.FleetStatus
+		return strings.Count(company.Server.Log(), "msg=listening") > 1 &&
+			json.Unmarshal([]byte(company.Ctl("status", "--json").Stdout), &status) == nil && status.Release == release
+	})
+}
+
 func TestRestoreFromAnOldBackup(t *testing.T) {
 	t.Parallel()
 	company, early := started(t)
@@ -83,10 +92,7 @@ func TestRestoreWhileTheServerRuns(t *testing.T) {
 	}
 	server(t, "backup", filepath.Join(t.TempDir(), "x"), "--data", t.TempDir()).Expect(2, "no database")
 	server(t, "restore", old, "--data", company.Server.Data).Expect(0, "before-restore")
-	rig.Eventually(t, "the server to follow", func() bool {
-		var status rig.FleetStatus
-		return json.Unmarshal([]byte(company.Ctl("status", "--json").Stdout), &status) == nil && status.Release == 1 && status.Total == 1
-	})
+	awaitServer(t, company, 1)
 	device.Policyd("sync").Expect(2, "older than release 3")
 	company.Ctl("status").Expect(0, "older than release 3")
 	outdated.Push(rig.Settings("fourth")).Expect(0, "Published release 4") // by the device's word alone

@@ -1,0 +1,35 @@
+package trust
+
+import (
+	"path/filepath"
+	"testing"
+
+	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
+)
+
+func TestBackupAndRestoreOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	postgres := testenv.StartPostgres(t)
+	database, file := postgres.NewDatabase(), filepath.Join(t.TempDir(), "backup.db")
+	company, device := started(t, "--database", database)
+	company.Server.Restart() // on a port that it keeps
+	server(t, "backup", file, "--data", company.Server.Data, "--database", database).OK()
+	company.Ctl("keys", "rotate", "server", "--yes").OK()
+	company.Push(rig.Settings("second")).OK()
+	expectModel(t, device, "second")
+
+	server(t, "restore", file, "--data", company.Server.Data, "--database", database).OK()
+	awaitServer(t, company, 1)
+	company.Ctl("recover", "--yes").Expect(0, "add server key", "Published release 4")
+	expectModel(t, device, "second")
+	company.Ctl("devices", "retire", idOf(device), "--yes").OK()
+	company.Ctl("tokens", "revoke", tokenID(t, company.Admin, "join token")).OK()
+	company.Ctl("audit").Expect(0, "restore", "put back", "retire device", "revoke token")
+
+	onSQLite := t.TempDir()
+	server(t, "restore", file, "--data", onSQLite).OK()
+	auditor := rig.NewAdmin(t)
+	auditor.Ctl("login", rig.StartServer(t, onSQLite).URL, "--token-file", company.Server.TokenFile()).OK()
+	auditor.Ctl("status").Expect(0, "Release 1", "1 compliant")
+}
