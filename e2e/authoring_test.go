@@ -100,3 +100,15 @@ func TestTheWrongFolderIsRefused(t *testing.T) {
 	}
 	c.Ctl("import", filepath.Join(repo, "a/root.json"), "--into", filepath.Join(c.Policy, "hooks")).Expect(2, "pass --into "+c.Policy)
 }
+
+func TestTheGuardsChangesAreShownInWords(t *testing.T) {
+	c := rig.New(t)
+	c.Push(map[string]string{"guard.yaml": "mode: log"}).Expect(0, "+ guard rule credential-files: log\n",
+		"+ hook guard (preToolUse): policy-guard tool, applies the rules, tells policyd\n")
+	out := c.Push(map[string]string{
+		"guard.yaml":            "mode: deny\nbanner: Hello\nrules: {disk-write: off, credential-files: {paths: ~/a}, b: {program: git, reason: Ask}}",
+		"managed-settings.json": `{"allowManagedHooksOnly": true}`,
+	})
+	out.Expect(0, "~ guard rule credential-files: log -> deny, path=~/a\n", "- guard rule disk-write: log\n",
+		"+ guard rule b: deny, program=git, reason=Ask\n", "+ hook guard/banner (sessionStart): shows: Hello\n", "~ file guard/policy.tsv: ")
+}

@@ -17,6 +17,8 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/guard/audit"
+	"example.com/policyd/policy/surfaces"
 )
 
 // maxPatched is the size past which a changed file gets no patch.
@@ -118,7 +120,7 @@ func compareBundles(before, after *bundle.Bundle) map[bundle.OS][]Change {
 	}
 	files := compare(fileParts(before), fileParts(after))
 	for i, change := range files {
-		if change.Action == Changed {
+		if change.Action == Changed && change.Name != surfaces.RulesPath && change.Name != audit.RuleNamesFile { // those show as rules
 			old, _ := Content(before, change.Name)
 			current, _ := Content(after, change.Name)
 			if isText(old) && isText(current) {

@@ -12,6 +12,8 @@ import (
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookplan"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/guard/rules"
+	"example.com/policyd/policy/surfaces"
 )
 
 // Kind is a kind of thing that a policy holds.
@@ -22,6 +24,7 @@ const (
 	Group      Kind = "group"
 	Assignment Kind = "assignment"
 	Exception  Kind = "exception"
+	GuardRule  Kind = "guard rule"
 	Hook       Kind = "hook"
 	HookOrder  Kind = "hook order"
 	Setting    Kind = "setting"
@@ -31,7 +34,7 @@ const (
 )
 
 func (k Kind) rank() int {
-	return slices.Index([]Kind{Group, Assignment, Exception, Hook, HookOrder, Setting, Option, SmokeTest, File}, k)
+	return slices.Index([]Kind{Group, Assignment, Exception, GuardRule, Hook, HookOrder, Setting, Option, SmokeTest, File}, k)
 }
 
 // key names a part of a policy.
@@ -62,6 +65,8 @@ func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
 	if b == nil {
 		return p
 	}
+	compiled, _ := Content(b, surfaces.RulesPath)
+	rules.Describe(compiled, func(name, description string) { p.add(GuardRule, name, description) })
 	target := b.Targets[system]
 	hooks, _ := copilot.ParseHooks(target.Hooks) // what we cannot read shows as another change
 	for _, event := range slices.Sorted(maps.Keys(hooks)) {
@@ -94,6 +99,9 @@ func HookName(event, name string) string { return name + " (" + event + ")" }
 
 // describeEntry gives each field a line, so that a patch shows which one changed.
 func describeEntry(entry copilot.Entry) string {
+	if words := surfaces.DescribeEntry(entry); words != "" {
+		return words
+	}
 	var fields map[string]any
 	_ = json.Unmarshal([]byte(hookrun.Encode(entry)), &fields)
 	var lines []string

@@ -29,7 +29,7 @@ type View struct {
 	Settings json.RawMessage `json:"settings,omitempty"`
 }
 
-// Part is a hook, setting, option, smoke test or file.
+// Part is a guard rule, hook, setting, option, smoke test or file.
 type Part struct {
 	Kind    Kind   `json:"kind"`
 	Name    string `json:"name"`

@@ -45,7 +45,7 @@ func (o *Output) addSessionStart(s *Surfaces) {
 }
 
 func (o *Output) addGuard(g *guardPolicy, active []rules.Rule) {
-	judging := []string{"--rules", inPolicyDir(rulesPath)}
+	judging := []string{"--rules", inPolicyDir(RulesPath)}
 	if slices.ContainsFunc(active, func(r rules.Rule) bool { return r.Action == event.Ask }) {
 		o.askEntry = new(guardEntry("guard/ask", string(event.Tool), judging...))
 	}
@@ -66,6 +66,8 @@ func (o *Output) addGuard(g *guardPolicy, active []rules.Rule) {
 	}
 }
 
+const bannerVar = "POLICY_BANNER"
+
 // bannerEntry needs a shell, as Copilot shows no progress line from an exec entry.
 // The text goes in a variable, as plain ASCII with no $, so that nothing on the way reads it as code.
 func bannerEntry(banner string) copilot.Entry {
@@ -79,8 +81,8 @@ func bannerEntry(banner string) copilot.Entry {
 		}
 	}
 	return copilot.Entry{
-		Type: copilot.Command, Name: "guard/banner", Env: map[string]string{"POLICY_BANNER": ascii.String()},
-		Bash: `printf '%s\n' "$POLICY_BANNER"`, PowerShell: `[Console]::WriteLine($env:POLICY_BANNER)`,
+		Type: copilot.Command, Name: "guard/banner", Env: map[string]string{bannerVar: ascii.String()},
+		Bash: `printf '%s\n' "$` + bannerVar + `"`, PowerShell: `[Console]::WriteLine($env:` + bannerVar + `)`,
 	}
 }
 

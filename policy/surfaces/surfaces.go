@@ -24,9 +24,11 @@ const (
 	pluginsDir      = "plugins/"
 )
 
-// In the bundle.
+// RulesPath is where a bundle has the guard's compiled rules.
+const RulesPath = "guard/policy.tsv"
+
+// Also in the bundle.
 const (
-	rulesPath        = "guard/policy.tsv"
 	instructionsPath = "guard/instructions.md"
 	marketplaceDir   = "marketplace"
 )
@@ -121,7 +123,7 @@ func (s *Surfaces) Compile(lifted []string, settings map[string]any) (Output, fi
 	if s.guard != nil {
 		s.guard.requireHooksChoice(settings, &found)
 		active := slices.DeleteFunc(slices.Clone(s.guard.rules), func(r rules.Rule) bool { return slices.Contains(lifted, r.Name) })
-		out.Files[rulesPath] = File{Name: guardFile, Data: rules.Encode(active)}
+		out.Files[RulesPath] = File{Name: guardFile, Data: rules.Encode(active)}
 		out.Files[audit.RuleNamesFile] = File{Name: guardFile, Data: []byte(strings.Join(ruleNames(active), "\n") + "\n")}
 		out.addGuard(s.guard, active)
 	}

@@ -182,8 +182,8 @@ func TestAnExceptionLiftsRulesForOneBundle(t *testing.T) {
 	lifted, _ := s.Compile([]string{"policy-files", "unreadable-call"}, nil)
 	whole, _ := s.Compile(nil, nil)
 	for out, has := range map[*Output]bool{&lifted: false, &whole: true} {
-		if strings.Contains(string(out.Files[rulesPath].Data), "policy-files") != has || slices.Contains(out.Hooks[copilot.PreToolUse][0].Args, "--fail-closed") != has {
-			t.Errorf("want the rules: %v\n%s", has, out.Files[rulesPath].Data)
+		if strings.Contains(string(out.Files[RulesPath].Data), "policy-files") != has || slices.Contains(out.Hooks[copilot.PreToolUse][0].Args, "--fail-closed") != has {
+			t.Errorf("want the rules: %v\n%s", has, out.Files[RulesPath].Data)
 		}
 	}
 }
