@@ -68,6 +68,11 @@ var payloadForms = map[string]string{
 	toolPayload("files-write_file", `{"path":"/etc/github-copilot/x"}`):                 "policy-files",
 	toolPayload("write_bash", `{"input":"sudo id{enter}"}`):                             "privilege-escalation",
 	toolPayload("write_bash", `{"input":"it's fine"}`):                                  "",
+	toolPayload("bash", `{"command":"gpg --export-secret-keys -a"}`):                    "credential-files",
+	toolPayload("bash", `{"command":"security find-generic-password -ws git"}`):         "credential-files",
+	toolPayload("bash", `{"command":"gpg --export -a; security find-identity"}`):        "",
+	toolPayload("bash", `{"command":"ls ~ | xargs -I{} rm -rf ~/{}"}`):                  "recursive-delete",
+	toolPayload("bash", `{"command":"ls ~ | grep old | xargs -I{} rm -rf ~/{}"}`):       "",
 	toolPayload("list_bash", `null`):                                                    "",
 	toolPayload("a_future_tool", `"free text"`):                                         "",
 }

@@ -47,7 +47,8 @@ func isSecretName(name string) bool {
 // takesBareValue reports whether a space alone may stand between a name and its secret. In prose it may not.
 func (s *scanner) takesBareValue(name string, end int) bool {
 	before := strings.TrimRight(s.text[:end-len(name)], " ")
-	return name[0] == '-' || strings.HasSuffix(name, "securestring") ||
+	return name[0] == '-' || strings.HasSuffix(name, "securestring") || name[0] == '_' && strings.HasSuffix(before, ":") || // npm's //HOST/:_authToken
+
 		strings.HasSuffix(before, " set") || strings.HasSuffix(before, "setx") || strings.HasSuffix(before, "setenv") || strings.HasSuffix(before, "ENV")
 }
 

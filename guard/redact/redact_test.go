@@ -11,7 +11,7 @@ import (
 // Each place holds a secret where it says %s.
 var places = []string{
 	"export GITHUB_TOKEN=%s && make", `DB_PASSWORD="%s" ./run`, "PGPASSWORD='%s' psql", "MYSQL_PWD=%s mysql", "AWS_SECRET_ACCESS_KEY=%s aws s3 ls",
-	"tool --password %s --verbose", "tool --api-key=%s", "aws configure set aws_secret_access_key %s", "java -Ddb.password=%s -jar a.jar",
+	"tool --password %s --verbose", "tool --api-key=%s", "aws configure set aws_secret_access_key %s", "npm config set //r.example/:_authToken %s", "java -Ddb.password=%s -jar a.jar",
 	`curl -H "Authorization: Bearer %s" x`, "curl -H 'authorization: Basic %s' x", `curl -H "X-Api-Key: %s" x`, "curl -H 'Cookie: a=1; session=%s' x",
 	"curl -u ann:%s x", "curl -s \\\n --user 'ann:%s' x", "curl -uann:%s x", "curl -su ann:%s x", `curl -d '{"password": "%s", "a": 1}' x`, `curl -d "{\"client_secret\":\"%s\"}" x`,
 	"curl 'https://x/?a=1&access_token=%s&b=2'", "git clone https://ann:%s@example.com/r.git", "DATABASE_URL=postgres://app:%s@db:5432/app", "redis://:%s@cache",

@@ -40,19 +40,33 @@ func (c *command) asReader() bool {
 		c.touch(effect.Name, false, o.operands...)
 		if o.has("-d") {
 			c.stdout = lines(o.operands)
-		} else if len(o.operands) == 0 && !o.has("-l") {
+		} else if !o.has("-l") && (len(o.operands) == 0 || len(o.operands) == 1 && c.isVital(o.operands[0])) {
 			c.stdout = "*\n"
 		}
 	case "stat", "test", "[", "file", "du", "df", "wc", "tree", "lsattr", "getfacl":
 		c.touch(effect.Name, false, parse(c.Args, "").operands...)
 	case "ssh-add", "ssh-keygen", "ssh-copy-id", "dotenv", "direnv", "virtualenv", "venv":
 		c.guessOperands(effect.Name)
+	case "gpg", "gpg2", "security":
+		c.guessOperands(effect.Read)
+		c.touch(effect.Read, false, c.place.ExpandHome(c.keyStoreShown()))
 	case "git":
 		c.git()
 	default:
 		return false
 	}
 	return true
+}
+
+// keyStoreShown returns the store whose secrets gpg, or macOS's security, would print; or "".
+func (c *command) keyStoreShown() string {
+	switch verb := first(c.Args); {
+	case c.mentions("--export-secret-"):
+		return "~/.gnupg/private-keys-v1.d"
+	case among(verb, "dump-keychain export"), among(verb, "find-generic-password find-internet-password") && parse(c.Args, "").has("-w -g"):
+		return "~/Library/Keychains"
+	}
+	return ""
 }
 
 func (c *command) filterOptions() string {
