@@ -36,7 +36,7 @@ func init() {
 		},
 	}
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1 if they differ")
-	root.AddCommand(cli.JSONFlag(cmd))
+	root.AddCommand(toFlag(cli.JSONFlag(cmd)))
 }
 
 // policySource loads the folders and releases that arguments name. It reaches the server only for a release.

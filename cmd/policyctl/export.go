@@ -35,7 +35,7 @@ func init() {
 	}
 	cmd.Flags().StringVar(&flags.group, "group", bundle.DefaultGroup, "the group whose policy the agent gets")
 	cmd.Flags().BoolVar(&flags.check, "check", false, "write nothing, and exit with 1 if the repository is out of date")
-	exportCmd.AddCommand(cli.JSONFlag(cmd))
+	exportCmd.AddCommand(toFlag(cli.JSONFlag(cmd)))
 	root.AddCommand(exportCmd)
 }
 

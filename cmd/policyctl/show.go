@@ -28,7 +28,7 @@ func init() {
 	}
 	flags.add(cmd)
 	cmd.Flags().StringVar(&flags.file, "file", "", "print the content of one of the listed files")
-	root.AddCommand(cli.JSONFlag(cmd))
+	root.AddCommand(toFlag(cli.JSONFlag(cmd)))
 	cmd.MarkFlagsMutuallyExclusive("file", "json")
 }
 
