@@ -165,6 +165,10 @@ func TestCommands(t *testing.T) {
 		{script("preToolUse", "#!/bin/sh\necho '{\"permissionDecision\": \"deny\"}'"), "rewritable", ""},
 		{script("preToolUse", "#!/bin/sh\necho '{\"hookSpecificOutput\": {}}'"), "wrapped-decision", ""},
 		{script("preToolUse", "#!/usr/bin/env bash -e\n"), "!blocks-every-call", "-S"},
+		{script("sessionEnd", "#!/bin/sh\n. ./a.sh"), "!relative-path", "scripts/a.sh:2:3"},
+		{script("sessionEnd", "#!/bin/sh\n./gradlew check"), "repository-code", ""},
+		{script("sessionEnd", "#!/bin/sh\n. \"$(dirname \"$0\")/a.sh\"; cat a.sh"), "", ""},
+		{script("sessionEnd", "#!/bin/sh\nmain() { ./a.sh; }\ncd \"$(dirname \"$0\")\"\nmain"), "", ""},
 		{script("sessionEnd", "#!/bin/sh\n. $POLICY_DIR/lib.sh"), "policy-dir-in-script", ""},
 		{script("sessionEnd", "#!/bin/sh\npassword=$1\nAPI_KEY=k3J9x0Qm2Lz8Vb5Nc7Rt\n"), "secret", "a.sh:3:9"},
 		{script("sessionEnd", "#!/bin/sh\ntoken=$(cat x)\ngrep 'password=[a-z0-9]+'\napi_key = read_key_from_vault2(name)\n"), "", ""},
@@ -278,5 +282,21 @@ func TestConfig(t *testing.T) {
 		{files{"groups/default/guard.yaml": ""}, "!bad-name", ""},
 		{files{"scripts/a.sh": "", "groups/x/scripts/A.sh": ""}, "!bad-name", "same name"},
 		{files{"managed-settings.json": `{"deniedMcpServers": [{"serverName": "a"}]}`, "groups/x/managed-settings.json": `{"deniedMcpServers": [{"serverName": "b"}]}`}, "list-replaced", ""},
+	})
+}
+
+func TestScriptsAndTextThatSayLessThanTheySeemTo(t *testing.T) {
+	powerShell := func(text string) files {
+		return files{
+			"hooks/a.json":  hookFile("sessionEnd", `{"powershell": "pwsh -ep Bypass -File ${POLICY_DIR}/scripts/a.ps1"}`),
+			"scripts/a.ps1": text, "scripts/lib.ps1": "",
+		}
+	}
+	runLintCases(t, []lintCase{
+		{powerShell("$a = 1\n. .\\lib.ps1\n"), "!relative-path", "a.ps1:2:3"},
+		{powerShell("# . .\\lib.ps1\n. $PSScriptRoot\\lib.ps1\n. (Join-Path $PSScriptRoot 'lib.ps1')\n$f = Join-Path $d lib.ps1\n& $f\n"), "", ""},
+		{files{"guard.yaml": "mode: log\nbanner: Ask #security first"}, "cut-text", `"Ask"`},
+		{files{"guard.yaml": "mode: log #for now\nbanner: Ask IT # a remark"}, "", ""},
+		{files{"guard.yaml": "mode: log\naudit: true"}, "!wrong-type", "enabled, prompts"},
 	})
 }

@@ -17,6 +17,7 @@ type traits struct {
 	allows, denies finding.Position
 	wraps          finding.Position // puts its answer in hookSpecificOutput
 	policyDir      finding.Position // reads POLICY_DIR without setting it
+	strays         []stray
 }
 
 var (
@@ -59,6 +60,7 @@ func (c *compiler) traitsOf(file *folder.File) traits {
 		if offset := secretIn(text, looksRandom); offset >= 0 {
 			reportSecret(position(offset), &c.found)
 		}
+		t.strays = straysIn(file)
 		c.scripts[file] = t
 	}
 	return t

@@ -166,16 +166,17 @@ func (n *Node) decodeStruct(into reflect.Value, f field, found *finding.List) {
 			into.Field(i).Set(reflect.ValueOf(n.At))
 		}
 	}
-	if !n.Expect(Object, f.name, found) {
-		return
-	}
 	fields := fieldsOf(into.Type())
 	names := make([]string, len(fields))
 	for i, f := range fields {
 		names[i] = f.name
-		if value := n.Get(f.name); f.required && (value == nil || value.Kind == Null) {
+		if value := n.Get(f.name); f.required && n.Kind == Object && (value == nil || value.Kind == Null) {
 			found.Error(n.At, CodeMissingKey, strings.TrimSuffix(fmt.Sprintf("add %s: %s", f.name, f.doc), ": "), "%s is missing", f.name)
 		}
+	}
+	if n.Kind != Object {
+		found.Error(n.At, CodeWrongType, "write KEY: VALUE pairs here, from: "+strings.Join(names, ", "), "%s must be %s, not %s", f.name, Object, n.describe())
+		return
 	}
 	for _, member := range n.Members {
 		if i := slices.Index(names, member.Key); i >= 0 {

@@ -29,6 +29,7 @@ const (
 	CodeUnknownKey   finding.Code = "unknown-key"
 	CodeMissingKey   finding.Code = "missing-key"
 	CodeWrongType    finding.Code = "wrong-type"
+	CodeCutText      finding.Code = "cut-text"
 	CodeBadValue     finding.Code = "bad-value"
 )
 

@@ -110,6 +110,7 @@ func (r *yamlReader) members(pairs []*yaml.Node, depth int) []Member {
 	var merged []*Node
 	for i := 0; i < len(pairs) && !r.failed; i += 2 {
 		key, value := r.convert(pairs[i], depth+1), r.convert(pairs[i+1], depth+1)
+		r.warnOfCut(key.Text, pairs[i+1], value.At)
 		switch {
 		case key.Kind == Array || key.Kind == Object:
 			r.found.Error(key.At, CodeSyntax, "put quotes around it", "a key cannot be %s", key.Kind)
@@ -132,4 +133,12 @@ func (r *yamlReader) members(pairs []*yaml.Node, depth int) []Member {
 		}
 	}
 	return object.list
+}
+
+// warnOfCut notices prose that names a chat channel or a ticket, as in "Ask in #security".
+func (r *yamlReader) warnOfCut(key string, value *yaml.Node, at finding.Position) {
+	isProse := key == "reason" || key == "banner" || key == "description"
+	if comment := value.LineComment; isProse && value.Style == 0 && len(comment) > 1 && comment[1] != ' ' && comment[1] != '#' {
+		r.found.Warn(at, CodeCutText, "put quotes around the text, or a space after # if it is a comment", "# starts a comment, so the %s is only %.80q", key, value.Value)
+	}
 }

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
+	"example.com/policyd/policy/shell"
+)
+
+// stray is code that a script looks for in its working folder.
+type stray struct {
+	path string
+	at   finding.Position
+}
+
+// straysIn reads a bash or PowerShell script. One that changes folder is given the benefit of the doubt.
+func straysIn(file *folder.File) (strays []stray) {
+	var runs []shell.Run
+	if shell.Extension(file.Name) == ".ps1" {
+		// The reader takes some expressions for calls.
+		runs = slices.DeleteFunc(shell.PowerShell(string(file.Data), "").Runs, func(run shell.Run) bool { return run.Dir == "" && !shell.IsScript(run.Path) })
+	} else if file.IsShellScript() || slices.ContainsFunc(file.Shebang(), func(word string) bool { return shell.Name(word) == "sh" || shell.Name(word) == "bash" }) {
+		command, _ := shell.Bash(string(file.Data), "", nil) // a syntax error fails the harmless calls
+		runs = command.Runs
+	}
+	for _, run := range runs {
+		if run.Dir != "" {
+			return nil
+		}
+		offset := bytes.Index(file.Data, []byte(run.Path))
+		if offset >= 0 && shell.IsRelative(run.Path) && (run.Via != "" || strings.ContainsAny(run.Path, `/\`)) {
+			strays = append(strays, stray{run.Path, document.PositionOf(file.Name, file.Data, offset)})
+		}
+	}
+	return strays
+}
+
+// checkStrays refuses a script that means another of the policy's. One that means the project's gets a warning.
+func (f *fitting) checkStrays(file *folder.File) {
+	for _, s := range f.traitsOf(file).strays {
+		name := strings.ReplaceAll(s.path, `\`, "/")
+		if f.shipped.files[f.shipped.byBase[strings.ToLower(path.Base(name))]] != nil {
+			f.found.Error(s.at, CodeRelativePath, `find it from the script's own folder: "$(dirname "$0")", or $PSScriptRoot`,
+				"%s is looked for in the open repository, which would then supply the policy", s.path)
+		} else if shell.IsScript(name) || strings.HasPrefix(name, "./") {
+			f.found.Warn(s.at, CodeRepositoryCode, "keep such hooks in the repositories that need them", "the open repository chooses what %s does, and it runs without asking", s.path)
+		}
+	}
+}
