@@ -25,6 +25,8 @@ type chain struct {
 	Fought time.Time     `json:"fought"` // the latest report of a fight
 	Since  time.Time     `json:"since"`  // the start of the unbroken run under this head
 	Last   time.Time     `json:"last"`   // the latest attestation
+
+	unstored bool // Epoch is a branch that the disk does not know
 }
 
 // queued is an attestation that the server has not acknowledged.
@@ -49,8 +51,20 @@ func gist(status attest.Status, activity attest.Activity) bundle.Digest {
 	return bundle.Sum(data)
 }
 
-// record queues a report if something has changed, or else a heartbeat if one is due.
+// record queues what is due. A link that the disk will not take is signed again, on a branch.
 func (a *Agent) record(s *state, found outcome, wantReport bool) error {
+	before := s.progress
+	err := a.queueDue(s, found, wantReport)
+	if err != nil || s.progress.Chain.Seq == before.Chain.Seq || before.Chain.unstored || a.saveProgress(s) == nil {
+		return err
+	}
+	before.Chain.Epoch, before.Chain.unstored = attest.Branch(s.progress.Chain.Epoch), true
+	s.progress = before
+	return a.queueDue(s, found, true)
+}
+
+// queueDue queues a report if something has changed, or else a heartbeat if one is due.
+func (a *Agent) queueDue(s *state, found outcome, wantReport bool) error {
 	if !s.enrolment.joined() {
 		return nil
 	}

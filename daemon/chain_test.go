@@ -31,7 +31,7 @@ func newOffline(t *testing.T) *offline {
 func (o *offline) passAfter(d time.Duration, drift ...attest.Drift) {
 	time.Sleep(d)
 	o.agent.noteDrift(&o.state.progress, drift)
-	if err := o.agent.record(o.state, o.found, false); err != nil {
+	if err := o.agent.queueDue(o.state, o.found, false); err != nil {
 		o.t.Fatal(err)
 	}
 }

@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 )
 
 func TestStatusIsTrueAtEachStep(t *testing.T) {
@@ -43,4 +46,23 @@ func TestDryRunForetellsSync(t *testing.T) {
 	company.Push(map[string]string{"policy.yaml": "takeover: true\nrequires: [no-such-program]\n"}).OK()
 	device.Policyd("sync", "--dry-run").Expect(2, "the hooks need no-such-program")
 	device.Policyd("sync").Expect(2, "Protected by release 1", "cannot install release 2: the hooks need no-such-program")
+}
+
+func TestAStateFolderThatTakesNoWritesIsAFailureAndNoFork(t *testing.T) {
+	testenv.Root(t)
+	company := rig.New(t)
+	company.Push(rig.Settings("first")).OK()
+	device := company.Join()
+	device.Policyd("sync").OK()
+	company.Push(rig.Settings("second")).OK()
+
+	const readOnly = `mount --bind "$1" "$1"; mount -o remount,bind,ro "$1"; shift; exec "$@"`
+	for range 2 {
+		sync := exec.Command(testenv.Tool(t, "unshare"), "--mount", "sh", "-ec", readOnly, "sh", device.StateDir,
+			filepath.Join(testenv.Binaries(t), "policyd"), "--root", device.Root, "sync")
+		rig.Run(t, sync).Expect(2, "read-only file system")
+		company.Ctl("report").Expect(0, "1 failed", "chain faults 0")
+	}
+	device.Policyd("sync").Expect(0, "Protected by release 2")
+	company.Ctl("report").Expect(0, "1 compliant", "chain faults 0")
 }

@@ -80,6 +80,17 @@ func TestTimelines(t *testing.T) {
 			d.Seq, d.Head = seq, head
 			d.Install(at(21)).Until(at(100))
 		}},
+		{"a branch that the disk took in the end", "throughout: compliant<100", func(_ fleet, d device) {
+			d.Until(at(10)).Epoch = attest.Branch(d.Epoch)
+			d.Report(at(11)).Until(at(100))
+		}},
+		{"a branch lost in a restart", "throughout: compliant<20 unobserved<21 compliant<100", func(_ fleet, d device) {
+			epoch, seq, head := d.Epoch, d.Seq, d.Head
+			d.Until(at(10)).Epoch = attest.Branch(epoch)
+			d.Report(at(10)).Report(at(11)).Until(at(20))
+			d.Epoch, d.Seq, d.Head = epoch, seq, head
+			d.Report(at(21)).Report(at(22)).Report(at(23)).Until(at(100))
+		}},
 		{"a link that names another before it", "throughout: compliant<10 unobserved<11 compliant<100 !forked", func(_ fleet, d device) {
 			d.Until(at(10)).Head = bundle.Sum(nil)
 			d.Report(at(11)).Until(at(100))

@@ -121,9 +121,9 @@ func (c *chain) add(l *link, digest bundle.Digest) {
 func (c *chain) checkLinks(joined, from time.Time) {
 	highest, floor := map[string]int64{}, joined
 	for i, l := range c.links {
-		before, known := highest[l.Epoch]
+		before, known := highest[l.Trunk()]
 		prev := c.byDigest[l.Prev]
-		l.follows = i > 0 && prev == c.links[i-1] && prev.Epoch == l.Epoch && prev.Seq == l.Seq-1
+		l.follows = i > 0 && prev == c.links[i-1] && prev.Trunk() == l.Trunk() && prev.Seq == l.Seq-1
 		if i > 0 && !known {
 			c.fault(NewEpoch, l.received, "the device lost its chain after link %d, and began a new one", c.links[i-1].Seq)
 		}
@@ -131,10 +131,10 @@ func (c *chain) checkLinks(joined, from time.Time) {
 		case i == 0 && !l.received.After(from):
 		case l.Seq > before+1:
 			c.fault(Missing, l.received, "%s not on record", linkRange(before+1, l.Seq-1))
-		case l.Seq == before+1 && known && (prev == nil || prev.Epoch != l.Epoch || prev.Seq != before):
+		case l.Seq == before+1 && known && (prev == nil || prev.Trunk() != l.Trunk() || prev.Seq != before):
 			c.fault(Forked, l.received, "link %d follows another link %d than the one on record", l.Seq, before)
 		}
-		highest[l.Epoch] = max(before, l.Seq)
+		highest[l.Trunk()] = max(before, l.Seq)
 
 		if back := floor.Sub(l.at); back > clockTolerance {
 			c.fault(Clock, l.received, "link %d is dated %s before what preceded it", l.Seq, totalOf(back))
@@ -159,7 +159,7 @@ func (c *chain) attach(b beat) {
 		head.beats = append(head.beats, b)
 	case c.byPlace[place{b.Epoch, b.Seq}] != nil:
 		c.fault(Forked, b.received, "a heartbeat names another link %d than the one on record", b.Seq)
-	case len(c.links) > 0 && (!b.received.After(c.links[0].received) || b.Epoch == c.links[0].Epoch && b.Seq < c.links[0].Seq):
+	case len(c.links) > 0 && (!b.received.After(c.links[0].received) || b.Trunk() == c.links[0].Trunk() && b.Seq < c.links[0].Seq):
 	// Its report is from before the part of the chain that we have.
 	default:
 		c.fault(Missing, b.received, "a heartbeat names link %d, which is not on record", b.Seq)
