@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
 	"example.com/policyd/daemon/config"
 	"example.com/policyd/guard/audit"
 	"example.com/policyd/platform"
@@ -42,6 +43,7 @@ type service struct {
 	pollPace, repairPace *rate.Limiter
 	// leftToken is set once the join token has been used, to what could not be removed.
 	leftToken atomic.Pointer[string]
+	device    bundle.DeviceID // in the status file at the last tick
 }
 
 // signal wakes one loop. Signals that arrive while it is busy count as one.
@@ -79,6 +81,7 @@ func (s *service) run(ctx context.Context) {
 		defer s.keepActivity(context.WithoutCancel(ctx))
 	}
 	s.check(ctx)
+	s.deviceChanged()
 	loops.Go(func() { s.pullLoop(ctx) })
 	loops.Go(func() { s.sendLoop(ctx) })
 	s.watchLoop(ctx, changes, sighted)
@@ -138,8 +141,8 @@ func (s *service) watchLoop(ctx context.Context, changes, sighted <-chan struct{
 				return
 			}
 			now := wallClock()
-			if jump := now.Sub(before); jump > 3*tick || jump < 0 {
-				s.repull.raise() // the machine slept, and the connection is probably dead
+			if jump := now.Sub(before); s.deviceChanged() || jump > 3*tick || jump < 0 {
+				s.repull.raise() // the open poll is another device's or, since the machine slept, probably dead
 			} else if now.Before(due) {
 				if !settled {
 					debug.FreeOSMemory()
@@ -151,6 +154,14 @@ func (s *service) watchLoop(ctx context.Context, changes, sighted <-chan struct{
 		s.check(ctx)
 		lastPass, settled = wallClock(), false
 	}
+}
+
+// deviceChanged reports whether the machine has joined or left, or lost its status file, since the last call.
+func (s *service) deviceChanged() bool {
+	status, _, _ := s.disk.readStatus()
+	was := s.device
+	s.device = status.Device
+	return s.device != was
 }
 
 // wallClock is the time without its monotonic reading, so that differences include sleep.

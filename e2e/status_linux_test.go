@@ -66,3 +66,22 @@ func TestAStateFolderThatTakesNoWritesIsAFailureAndNoFork(t *testing.T) {
 	device.Policyd("sync").Expect(0, "Protected by release 2")
 	company.Ctl("report").Expect(0, "1 compliant", "chain faults 0")
 }
+
+func TestTheServiceFollowsANewEnrolment(t *testing.T) {
+	t.Parallel()
+	company := rig.New(t)
+	company.Push(rig.Settings("auto")).OK()
+	device := company.Join()
+	device.Start()
+	for _, leave := range []string{"uninstall", "prepare-image"} {
+		device.AwaitRelease(1)
+		device.Policyd(leave).OK()
+		device.Policyd("join", "--token-file", company.JoinToken()).OK()
+	}
+	rig.Eventually(t, "the new device to comply", func() bool { return device.Status().State.Good() })
+
+	if err := os.Remove(device.StatusFile); err != nil {
+		t.Fatal(err)
+	}
+	rig.Eventually(t, "a new status file", func() bool { return device.Status().Protected })
+}
