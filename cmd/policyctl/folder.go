@@ -71,7 +71,7 @@ func (f *deviceFlags) add(cmd *cobra.Command) {
 func (f *deviceFlags) choose(side diff.Side) (*bundle.Choice, error) {
 	id := bundle.DeviceID(strings.ToLower(f.id))
 	if id != "" && !id.Valid() {
-		return nil, problem.New("usage", `give the whole id, as "policyctl status --json" prints it`, "%q is not a device id", f.id)
+		return nil, problem.New("usage", `give the whole id, as "policyctl devices" prints it`, "%q is not a device id", f.id)
 	}
 	return side.Choose(bundle.Device{ID: id, Group: f.group}, time.Now())
 }

@@ -148,7 +148,7 @@ func (f *pushFlags) check(cmd *cobra.Command, dir string) (*policy.Compiled, err
 	if err != nil {
 		return nil, err
 	}
-	compiled.Findings.WriteText(cmd.ErrOrStderr())
+	findingsIn(dir, compiled.Findings).WriteText(cmd.ErrOrStderr())
 	if compiled.Findings.HasErrors() {
 		return nil, refused("the policy has errors")
 	}

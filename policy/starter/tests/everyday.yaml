@@ -1,4 +1,5 @@
-# Every push runs these. Add a case for each thing that you block, with "expect: deny".
+# Every push runs these. Add a case for each thing that you block, with "expect: deny",
+# or with "rule: NAME", which also holds while the guard only logs.
 cases:
   - command: git status
     expect: allow
