@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"example.com/policyd/attest"
-	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/pull"
 	"example.com/policyd/sync/trust"
@@ -57,7 +56,7 @@ func (a *Agent) Export(ctx context.Context) (file wire.AttestationFile, err erro
 		if err != nil {
 			return err
 		}
-		file = wire.AttestationFile{Format: wire.CarriedFormat, Fleet: e.Fleet, Key: attest.PublicKeyOf(key), Group: e.Group, Facts: platform.Facts(ctx)}
+		file = wire.AttestationFile{Format: wire.CarriedFormat, Fleet: e.Fleet, Key: attest.PublicKeyOf(key)}
 		for _, waiting := range s.progress.Outbox {
 			file.Envelopes = append(file.Envelopes, waiting.Envelope)
 		}

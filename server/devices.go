@@ -68,7 +68,11 @@ func (s *Server) importAttestations(w http.ResponseWriter, r *http.Request) erro
 	}
 	device, err := s.fleet.Get(r.Context(), file.Key.DeviceID())
 	if errors.Is(err, store.ErrNotFound) {
-		device, _, err = s.enrol(r, attest.Receipt{Key: file.Key, Group: file.Group, Name: file.Facts.Name, Serial: file.Facts.Serial, Joined: attestations[0].Time}, api.ViaFile)
+		first := file.FirstReport()
+		if first == nil {
+			return badRequest("the device is new, and the file holds no report of it")
+		}
+		device, _, err = s.enrol(r, attest.Receipt{Key: file.Key, Group: first.Group, Name: first.Facts.Name, Serial: first.Facts.Serial, Joined: first.Time}, api.ViaFile)
 	}
 	if err == nil {
 		err = s.checkStanding(device)
@@ -109,9 +113,6 @@ func (s *Server) checkCarried(file wire.AttestationFile) (attestations []attest.
 		a, err := envelope.Attestation()
 		if err != nil {
 			return nil, badRequest("%w", err)
-		}
-		if a.Report != nil && a.Report.Group != file.Group {
-			return nil, badRequest("the file names another group than the device signed")
 		}
 		attestations = append(attestations, a)
 	}

@@ -59,8 +59,11 @@ func importAttestations(cmd *cobra.Command, args []string) error {
 		if err := session.ImportAttestations(cmd.Context(), file); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "Imported %s of %s (device %s, group %s).\n",
-			cli.Count(len(file.Envelopes), "attestation"), cli.Text(file.Facts.Name), admin.ShortID(string(file.Key.DeviceID())), cli.Text(file.Group))
+		who := "device " + string(file.Key.DeviceID())
+		if first := file.FirstReport(); first != nil {
+			who += fmt.Sprintf(" (%s, group %s)", first.Facts.Name, first.Group)
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "Imported %s of %s.\n", cli.Count(len(file.Envelopes), "attestation"), cli.Text(who))
 	}
 	return nil
 }

@@ -49,6 +49,9 @@ func recoverServer(cmd *cobra.Command, _ []string) error {
 		if repo.Server.Highest > newest.Version {
 			fmt.Fprintf(out, "Devices have release %d, and this takes them back to yours. The admin who published it can recover without that loss.\n", repo.Server.Highest)
 		}
+		if plan := newest.Rollout; plan != nil {
+			fmt.Fprintf(out, "The rollout of release %d goes on from where this server last saw it. If it had reached everyone, run policyctl push DIR --now instead.\n", plan.Next.Version)
+		}
 		if err := publishChange(cmd, repo, repo.Draft("Recover"), nil, nil); err != nil {
 			return err
 		}

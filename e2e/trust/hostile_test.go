@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -308,4 +309,29 @@ func TestAnAnswerThatIsNeverHeldMakesNoHotLoop(t *testing.T) {
 			device.AwaitRelease(3)
 		})
 	}
+}
+
+func TestAnExpiredRootStopsNothingAndItsSuccessorIsTaken(t *testing.T) {
+	t.Parallel()
+	company, _ := started(t)
+	f := newFront(t, company)
+	device := company.Join("--url", f.URL)
+	expectModel(t, device, "first")
+	company.Push(rig.Settings("second")).OK()
+	keys, own := newForger(t, company), must(admin.Home(company.Home).Keys())
+	rootKey := must(own[slices.IndexFunc(own, func(k admin.Key) bool { return k.Role == trust.RootKey })].Unseal(func(bool) ([]byte, error) { return []byte(rig.Passphrase), nil }))
+	offerRootOf := func(at time.Time) {
+		unsigned := must(trust.ParseProposed(must(publish.After(keys.roots.Latest()).Encode(2, at))))
+		keys.roots = must(keys.roots.Extend(must(publish.Sign(unsigned.Meta, rootKey))))
+		root := keys.roots.Latest()
+		f.answer(offering(root.Version(), keys.vouch(keys.releases[2], time.Now()), files{trust.RootFile(root.Version()): root.Raw}))
+	}
+
+	offerRootOf(time.Now().Add(-publish.RootLifetime - time.Hour))
+	device.Policyd("sync").Expect(2, "root.json is expired", "policyctl renew")
+	check(t, os.Remove(device.SettingsFile))
+	device.Start()
+	device.AwaitRelease(1)
+	offerRootOf(time.Now())
+	device.AwaitRelease(2)
 }

@@ -163,3 +163,19 @@ func TestSecretsInAPolicyFolderAreNotPublished(t *testing.T) {
 	}
 	company.Push(map[string]string{"scripts/notes.txt": "grep -e '-----BEGIN PRIVATE KEY-----'\n"}).Expect(0, "Published release 2")
 }
+
+func TestTwoPeopleSignForAStaticHost(t *testing.T) {
+	t.Parallel()
+	first, second, dir := rig.NewAdmin(t), rig.NewAdmin(t), t.TempDir()
+	first.Push(rig.Settings("first"), "--to", dir).OK()
+	first.Ctl("keys", "add", saved(t, second.Ctl("keys", "new").OK()), "--yes").OK()
+	second.Ctl("keys", "threshold", "publisher", "2", "--to", dir, "--yes").Expect(0, "1 more root signature and 1 more publisher signature")
+	first.Ctl("approve", "--yes").Expect(0, "Published release 3")
+	first.Push(rig.Settings("second")).Expect(0, "waiting for approval")
+	second.Ctl("approve", "--yes").Expect(0, `"second"`, "Published release 4")
+
+	file, device := filepath.Join(t.TempDir(), "release"), rig.NewDevice(t)
+	second.Ctl("export", "release", file).OK()
+	device.Policyd("apply", file, "--token-file", first.JoinToken("--offline")).OK()
+	expectInstalled(t, device, "second")
+}

@@ -3,6 +3,7 @@ package trust
 import (
 	"crypto"
 	"errors"
+	"flag"
 	"io"
 	"io/fs"
 	"os"
@@ -26,6 +27,7 @@ const pluginName = "sigstore-kms-filekms"
 // TestMain is also a KMS plugin, when it is run under that name.
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) != pluginName {
+		_ = flag.Set("test.parallel", "6") // these tests mostly wait; -parallel still overrides it
 		os.Exit(m.Run())
 	}
 	args := must(handler.GetPluginArgs(os.Args))

@@ -102,15 +102,16 @@ func TestNginxAsAStaticHost(t *testing.T) {
 
 	rig.WriteFiles(t, dir, map[string]string{"timestamp.json": oldTimestamp})
 	awaitProblem(t, device, "not signed by enough")
+	admin.Ctl("recover", "--to", dir, "--yes").Expect(0, "Published release 6") // as after a push that was interrupted
 	check(t, os.RemoveAll(dir))
 	awaitProblem(t, device, "answered 403")
-	admin.Push(rig.Settings("third"), "--to", dir).Expect(0, "Published release 6", "Put back 5")
-	device.AwaitRelease(6)
+	admin.Push(rig.Settings("third"), "--to", dir).Expect(0, "Published release 7", "Put back 6")
+	device.AwaitRelease(7)
 	expectModel(t, asleep, "third")
 
 	file := filepath.Join(t.TempDir(), "release")
 	admin.Ctl("export", "release", file, "--to", dir).OK()
-	rig.NewDevice(t).Policyd("apply", file, "--token-file", token).Expect(0, "Protected by release 6")
+	rig.NewDevice(t).Policyd("apply", file, "--token-file", token).Expect(0, "Protected by release 7")
 }
 
 // staged asks for stages, which a static host does without.

@@ -108,10 +108,10 @@ func readCertificates(path string) (certificates []*x509.Certificate, err error)
 }
 
 func checkTunnel(_ context.Context, proxy *url.URL, request *http.Request, reply *http.Response) error {
-	switch {
-	case reply.StatusCode == http.StatusOK:
+	switch reply.StatusCode {
+	case http.StatusOK:
 		return nil
-	case reply.StatusCode == http.StatusProxyAuthRequired || reply.StatusCode == http.StatusUnauthorized:
+	case http.StatusProxyAuthRequired, http.StatusUnauthorized:
 		return errProxyCredentials
 	}
 	return problem.New(CodeUnreachable, "check that the proxy allows this host and port, and that the server is running",

@@ -77,9 +77,17 @@ type AttestationFile struct {
 	Format    int               `json:"format"`
 	Fleet     string            `json:"fleet"`
 	Key       attest.PublicKey  `json:"key"`
-	Group     string            `json:"group"`
-	Facts     attest.Facts      `json:"facts"`
 	Envelopes []attest.Envelope `json:"envelopes"`
+}
+
+// FirstReport returns the oldest report, which says who the device is, or nil. It checks no signature.
+func (f AttestationFile) FirstReport() *attest.Report {
+	for _, envelope := range f.Envelopes {
+		if a, _ := envelope.Attestation(); a.Report != nil {
+			return a.Report
+		}
+	}
+	return nil
 }
 
 // Batch returns the first envelopes, as many as one request takes.
