@@ -88,8 +88,12 @@ func guardCalls(r *run) {
 	settle()
 
 	before := []time.Duration{r.cpu(few.Cmd.Process.Pid), r.cpu(many.Cmd.Process.Pid)}
-	spent := make([]costs, len(hooks))
+	spent, starts := make([]costs, len(hooks)), costs{}
 	for range rounds {
+		start := hooks[0]()
+		start.Args = []string{start.Path, "version"}
+		cost, _ := r.measure(start)
+		starts = append(starts, cost)
 		for i, hook := range hooks {
 			spent[i] = append(spent[i], r.call(hook(), "git status && go test ./... | tail -20", false))
 		}
@@ -103,6 +107,7 @@ func guardCalls(r *run) {
 	}
 	beside("the built-in rules", ours[0], "`opa eval`", spent[2].median().cpu, 0.2)
 	beside("the same", ours[0], "bash, jq and grep", spent[3].median().cpu, 0.1)
+	beside("the same", ours[0], "starting the guard to print its version", starts.median().cpu, 0)
 	beside("1,000 more rules", ours[1], "the built-in rules", ours[0], 2)
 	figure("the time that Copilot waits, with the built-in rules", spent[0].median().wall)
 }

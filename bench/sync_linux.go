@@ -14,12 +14,28 @@ import (
 )
 
 func init() {
-	add("sync", "CPU for one `policyd sync`, children included", func(r *run) {
-		testenv.Root(r)
-		r.compareSyncs(small, 15)
-		r.compareSyncs(smallGuarded, 15)
-		r.compareSyncs(large, 5)
-	})
+	add("sync", "CPU for one `policyd sync`, children included", compareSyncs)
+}
+
+func compareSyncs(r *run) {
+	testenv.Root(r)
+	for _, size := range []struct {
+		workload
+		rounds    int
+		unchanged float64 // the target
+	}{{small, 15, 1.0 / 3}, {large, 5, 0.5}} {
+		c := r.newContest(size.workload, size.rounds)
+		c.install("first install, which also places the guard program", "")
+		c.step("nothing changed", size.unchanged, nil)
+		c.step("one file drifted", 0, func(m machine) { r.tamper(filepath.Join(m.dir(), "f0007.txt")) })
+		c.publish(2, "")
+		c.step("a release that changes every file", 0.5, nil)
+	}
+	r.newContest(small, 9).install("first install, if the peers deliver the guard program too", rig.ReadFile(r, rig.Command(r, nil, "policy-guard").Path))
+	c := r.newContest(smallGuarded, 9)
+	c.install("first install", "")
+	c.publish(2, "")
+	c.step("a release that changes every file", 0.5, nil)
 }
 
 // deliverer is a way to keep files on machines.
@@ -27,6 +43,9 @@ type deliverer struct {
 	name       string
 	publish    func(files map[string]string)
 	newMachine func() machine
+
+	files    map[string]string // as last published
+	machines []machine
 }
 
 type machine struct {
@@ -34,56 +53,62 @@ type machine struct {
 	dir  func() string // that holds the files
 }
 
-// compareSyncs takes as many machines of each kind as there are rounds through the same story.
-func (r *run) compareSyncs(w workload, rounds int) {
-	cert, key := r.certificate()
-	all := []deliverer{r.byPolicyd(w, cert, key), r.byScript(cert, key), r.byCFEngine()}
-	machines := map[string][]machine{}
-	var files map[string]string
-	publish := func(version int) {
-		files = w.files(version)
-		for _, d := range all {
-			d.publish(files)
-		}
-	}
-	step := func(what string, target float64, before func(machine)) {
-		spent := map[string]costs{}
-		for round := range rounds {
-			for _, d := range all {
-				m := machines[d.name][round]
-				before(m)
-				flush()
-				cost, _ := r.measure(m.sync())
-				spent[d.name] = append(spent[d.name], cost)
-				r.expectFiles(m.dir(), files)
-			}
-		}
-		peers := map[string]time.Duration{}
-		for _, d := range all[1:] {
-			peers[d.name] = spent[d.name].median().cpu
-		}
-		besideBest(w.name+": "+what, spent[all[0].name].median().cpu, peers, target)
-	}
-
-	publish(1)
-	for _, d := range all {
-		for range rounds {
-			machines[d.name] = append(machines[d.name], d.newMachine())
-		}
-	}
-	step("first install, with the guard program", 0.5, func(machine) {})
-	if !w.guarded { // smoke tests run only on an install
-		step("nothing changed", map[workload]float64{small: 1.0 / 3, large: 0.5}[w], func(machine) {})
-		step("one file drifted", 0, func(m machine) { r.tamper(filepath.Join(m.dir(), "f0007.txt")) })
-	}
-	publish(2)
-	step("a release that changes every file", 0.5, func(machine) {})
+// contest takes policyd and its peers through the same story. Each has a machine for every round.
+type contest struct {
+	*run
+	workload workload
+	rounds   int
+	all      []*deliverer // policyd first
 }
 
-func (r *run) byPolicyd(w workload, cert, key string) deliverer {
+func (r *run) newContest(w workload, rounds int) *contest {
+	cert, key := r.certificate()
+	return &contest{r, w, rounds, []*deliverer{r.byPolicyd(w, cert, key), r.byScript(cert, key), r.byCFEngine()}}
+}
+
+// publish gives everyone a version of the files, and the peers one more file unless that is empty.
+func (c *contest) publish(version int, forPeers string) {
+	for i, d := range c.all {
+		if d.files = c.workload.files(version); i > 0 && forPeers != "" {
+			d.files["extra"] = forPeers
+		}
+		d.publish(d.files)
+	}
+}
+
+func (c *contest) install(what, forPeers string) {
+	c.publish(1, forPeers)
+	for _, d := range c.all {
+		for range c.rounds {
+			d.machines = append(d.machines, d.newMachine())
+		}
+	}
+	c.step(what, 0.5, nil)
+}
+
+// step syncs every machine once, after doing something to it unless before is nil.
+func (c *contest) step(what string, target float64, before func(machine)) {
+	spent := make([]costs, len(c.all))
+	for round := range c.rounds {
+		for i, d := range c.all {
+			m := d.machines[round]
+			if before != nil {
+				before(m)
+			}
+			flush()
+			cost, _ := c.measure(m.sync())
+			spent[i] = append(spent[i], cost)
+			c.expectFiles(m.dir(), d.files)
+		}
+	}
+	peers := map[string]time.Duration{c.all[1].name: spent[1].median().cpu, c.all[2].name: spent[2].median().cpu}
+	besideBest(c.workload.name+": "+what, spent[0].median().cpu, peers, target)
+}
+
+func (r *run) byPolicyd(w workload, cert, key string) *deliverer {
 	company := &rig.Company{Admin: rig.NewAdmin(r), Server: rig.StartServer(r, "", "--tls-cert", cert, "--tls-key", key)}
 	company.Ctl("login", company.Server.URL, "--token-file", company.Server.TokenFile(), "--ca-file", cert).OK()
-	return deliverer{
+	return &deliverer{
 		name:    "policyd",
 		publish: func(files map[string]string) { company.Push(w.policy(files), "--now").OK() },
 		newMachine: func() machine {
@@ -105,12 +130,12 @@ tar -xzf release
 install -C -o root -g root -m 644 -t "$target" files/*
 `
 
-func (r *run) byScript(cert, key string) deliverer {
+func (r *run) byScript(cert, key string) *deliverer {
 	testenv.Tool(r, "curl")
 	site := r.TempDir()
 	url := r.serveTLS(cert, key, http.FileServer(http.Dir(site)))
 	private, public := r.signingKey()
-	return deliverer{
+	return &deliverer{
 		name: "script",
 		publish: func(files map[string]string) {
 			rig.WriteFiles(r, filepath.Join(site, "files"), files)
@@ -136,9 +161,9 @@ body depth_search all { depth => "inf"; }
 body perms readable { owners => { "root" }; groups => { "root" }; mode => "644"; rxdirs => "true"; }
 `
 
-func (r *run) byCFEngine() deliverer {
+func (r *run) byCFEngine() *deliverer {
 	source := r.TempDir()
-	return deliverer{
+	return &deliverer{
 		name:    "CFEngine",
 		publish: func(files map[string]string) { rig.WriteFiles(r, source, files) },
 		newMachine: func() machine {

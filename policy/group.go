@@ -131,7 +131,8 @@ func (g *group) build(exceptions []*exception) bundle.Digest {
 		g.bundles[b.Digest], g.built = b, g.built+len(b.Raw)
 	}
 	if g.built > maxBuilt {
-		g.found.Error(finding.Start(folder.ConfigFile), document.CodeTooLarge, "use fewer groups and exceptions, or smaller scripts", "the bundles together are over %d MB", maxBuilt>>20)
+		g.found.Error(finding.Start(folder.ConfigFile), document.CodeTooLarge,
+			"assign the devices of exceptions to their groups, so that each is compiled once; or use fewer groups, or smaller scripts", "the bundles together are over %d MB", maxBuilt>>20)
 	}
 	g.variants[key] = b.Digest
 	return b.Digest

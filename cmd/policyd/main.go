@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 var root = &cobra.Command{Use: "policyd", Short: "Keep this machine's GitHub Copilot policy as your admin signed it"}
 
 func main() {
+	runtime.GOMAXPROCS(1) // policyd does one thing at a time, and idle processors cost CPU and memory
 	root.PersistentFlags().String("root", "", "put every system path under `DIR`, for demos and tests; needs no privileges")
 	os.Exit(cli.Main(root))
 }

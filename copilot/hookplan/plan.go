@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
@@ -35,17 +36,19 @@ func For(hooks copilot.Hooks, call Call) Plan {
 	var plan Plan
 	fields := call.payload()
 	for _, event := range []copilot.Event{call.Event.Camel(), call.Event.Pascal()} {
-		names, stdin := Names(hooks[event]), fields.encode(event)
+		// Most calls reach no hook under most events.
+		names := sync.OnceValue(func() []string { return Names(hooks[event]) })
+		stdin, subject := sync.OnceValue(func() string { return fields.encode(event) }), fields.text(event.MatchField())
 		for i, entry := range hooks[event] {
 			matcher, err := copilot.CompileMatcher(event, entry.Matcher)
 			switch {
-			case err != nil || !matcher.Matches(fields.text(event.MatchField())) || entry.Type == copilot.Prompt:
+			case err != nil || !matcher.Matches(subject) || entry.Type == copilot.Prompt:
 			case entry.Type == copilot.HTTP:
-				plan.HTTP = append(plan.HTTP, names[i])
+				plan.HTTP = append(plan.HTTP, names()[i])
 			default:
 				plan.Hooks = append(plan.Hooks, bundle.SmokeHook{
-					Name: names[i], Event: string(event), Argv: argv(entry), Env: entry.Env, Dir: entry.Cwd,
-					Stdin: stdin, TimeoutSec: entry.Timeout().Seconds(),
+					Name: names()[i], Event: string(event), Argv: argv(entry), Env: entry.Env, Dir: entry.Cwd,
+					Stdin: stdin(), TimeoutSec: entry.Timeout().Seconds(),
 				})
 			}
 		}

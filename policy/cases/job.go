@@ -3,6 +3,7 @@ package cases
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -26,6 +27,7 @@ func (j *job) run(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
+	defer func() { _ = os.RemoveAll(runner.Root) }()
 	r := j.result
 	for _, name := range j.HTTP {
 		r.NotRun = append(r.NotRun, name+" calls a server")

@@ -85,12 +85,13 @@ func (f file) withoutSkipped(plan hookplan.Plan) hookplan.Plan {
 func (s *Suite) Smoke(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []bundle.SmokeTest {
 	var tests []bundle.SmokeTest
 	f := s.of(group)
+	f.Cases = slices.DeleteFunc(f.Cases, func(c Case) bool { return !c.Device })
 	for _, p := range f.plan(group, system, hooks, excepted) {
 		test := bundle.SmokeTest{Name: p.title(), Hooks: f.withoutSkipped(p.Plan).Hooks}
 		if len(test.Hooks) == len(p.Hooks) && len(p.HTTP) == 0 { // otherwise the verdict may be that of a hook left out
 			test.Want = string(p.Expect)
 		}
-		if (p.Device || p.harmless) && len(test.Hooks) > 0 {
+		if len(test.Hooks) > 0 {
 			tests = append(tests, test)
 		}
 	}
