@@ -85,3 +85,16 @@ func TestTheServiceFollowsANewEnrolment(t *testing.T) {
 	}
 	rig.Eventually(t, "a new status file", func() bool { return device.Status().Protected })
 }
+
+func TestANewReleaseLeavesAStuckDeviceOverdue(t *testing.T) {
+	t.Parallel()
+	company := rig.New(t, "--grace", "3s")
+	company.Push(rig.Settings("first")).OK()
+	company.Join().Policyd("sync").OK()
+	company.Push(rig.Settings("second")).OK()
+	rig.Eventually(t, "the device to be overdue", func() bool { return company.Status().Overdue == 1 })
+	company.Push(rig.Settings("third")).OK()
+	if status := company.Status(); status.Overdue != 1 {
+		t.Errorf("after another release: %+v", status)
+	}
+}

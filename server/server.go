@@ -10,6 +10,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -132,5 +133,11 @@ func (s *Server) logFailure(message string, args ...any) {
 
 // View returns the fleet as it is judged now.
 func (s *Server) View() fleet.View {
-	return fleet.View{Members: s.fleet.Members(), Latest: s.repository.Load().manifest(), Now: time.Now(), Limits: s.options.Thresholds}
+	v := fleet.View{Members: s.fleet.Members(), Latest: s.repository.Load().manifest(), Now: time.Now(), Limits: s.options.Thresholds}
+	for m := v.Latest; m != nil && m.Version > 1 && v.Now.Sub(m.Created) <= v.Limits.Grace && len(v.Earlier) < maxCached/2; {
+		if m = s.archive.Manifest(m.Version - 1); m != nil {
+			v.Earlier = slices.Insert(v.Earlier, 0, m)
+		}
+	}
+	return v
 }
