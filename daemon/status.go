@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"example.com/policyd/attest"
@@ -37,6 +39,8 @@ type Status struct {
 
 	Seen     *attest.Sighting  `json:"seenRunning,omitempty"`
 	Problems []problem.Summary `json:"problems,omitempty"` // with the server or the configuration
+	// Stopped is set by [ReadStatus] if the service is known not to run.
+	Stopped bool `json:"serviceStopped,omitempty"`
 	// Checked is renewed with every change, and every heartbeat.
 	Checked time.Time `json:"checked,omitzero"`
 }
@@ -75,7 +79,7 @@ func (a *Agent) describe(s *state, found outcome) *Status {
 			status.Cause = fmt.Sprintf("cannot install release %d: %s", wanted, status.Cause)
 		}
 	case status.State == attest.Drifted && a.config.ReportOnly:
-		status.Remedy = "turn report_only off to enforce the policy"
+		status.Remedy = a.DriftRemedy()
 	case status.State == attest.Drifted:
 		status.Remedy = "run policyd check as root; policyd repairs only its own files and folders"
 	case status.State == attest.Conflict:
@@ -87,6 +91,14 @@ func (a *Agent) describe(s *state, found outcome) *Status {
 func (s *Status) unenrolled() {
 	summary := problem.Summarize(errNotJoined)
 	s.Verdict, s.Remedy = attest.Verdict{State: attest.Unenrolled, Cause: summary.Cause}, summary.Remedy
+}
+
+// DriftRemedy says how to make the machine match its release.
+func (a *Agent) DriftRemedy() string {
+	if a.config.ReportOnly {
+		return "turn report_only off to enforce the policy"
+	}
+	return "run policyd sync, or start the service"
 }
 
 func (s *Status) awaitRelease() {
@@ -148,12 +160,21 @@ func ReadStatus(layout platform.Layout) (*Status, error) {
 			status.Verdict = attest.Verdict{State: attest.Drifted, Cause: item.Path + ": changed since policyd last looked"}
 		}
 	}
+	status.Stopped = platform.OS != bundle.Windows && nothingListens(layout.Socket)
 	if time.Since(status.Checked) > attest.MaxGap {
 		status.Problems = append(status.Problems, problem.Summary{
 			Code: "not-running", Cause: "policyd has not checked this machine lately", Remedy: "start the policyd service; if it runs, see its log, since its disk may be full",
 		})
 	}
 	return status, nil
+}
+
+func nothingListens(socket string) bool {
+	conn, err := net.DialTimeout("unix", socket, time.Second)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED)
 }
 
 // changed reads the hooks or the settings again. Of the scripts and the guard, which may be large, it sees only that they are there.

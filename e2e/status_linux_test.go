@@ -18,7 +18,11 @@ func TestStatusIsTrueAtEachStep(t *testing.T) {
 	device.Policyd("status").Expect(1, "Not protected (pending)", "has not received a release yet", "group default")
 	device.Policyd("sync").OK()
 	device.Policyd("join", "--token-file", company.JoinToken()).Expect(0, "Already joined")
-	device.Policyd("status").Expect(0, "Protected by release 1 (compliant)")
+	device.Policyd("status").Expect(0, "Protected by release 1 (compliant)", "not running")
+	service := device.Start()
+	rig.Eventually(t, "the service to show", func() bool { return !device.Status().Stopped })
+	service.Kill()
+	device.Policyd("status").Expect(0, "not running")
 
 	paths := device.Status().Findings.Paths
 	for _, needed := range []string{paths.Guard, paths.PolicyDir} {
@@ -28,6 +32,12 @@ func TestStatusIsTrueAtEachStep(t *testing.T) {
 		device.Policyd("status").Expect(1, "Not protected (drifted)", needed)
 		device.Policyd("sync").OK()
 	}
+
+	device.Policyd("config", "set", "report_only=true").OK()
+	if err := os.Remove(device.HooksFile()); err != nil {
+		t.Fatal(err)
+	}
+	device.Policyd("check").Expect(1, "turn report_only off")
 }
 
 func TestDryRunForetellsSync(t *testing.T) {

@@ -29,7 +29,7 @@ func init() {
 				return err
 			}
 			if len(found.Changes) > 0 {
-				return cli.Found(problem.New("drifted", "run policyd sync, or start the service", "the installed policy differs from its release"))
+				return cli.Found(problem.New("drifted", agent.DriftRemedy(), "the installed policy differs from its release"))
 			}
 			if faulty(found) || len(found.Findings.Conflicts) > 0 {
 				return cli.Found(problem.New("not-ours", "put that right by hand: policyd changes only what is its own", "something that is not policyd's weakens the policy"))

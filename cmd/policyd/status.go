@@ -74,6 +74,9 @@ func writeStatus(w io.Writer, status *daemon.Status) {
 		row("problem", trouble.Cause)
 		row("hint", trouble.Remedy)
 	}
+	if status.Stopped {
+		row("service", "not running, so repairs and new releases wait for policyd sync")
+	}
 	if status.ReportOnly {
 		row("mode", "report-only: nothing is installed or repaired")
 	}
