@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -11,22 +10,6 @@ import (
 
 	"example.com/policyd/internal/rig"
 )
-
-func callAPI(t *testing.T, server *rig.Server, method, target, body string) (int, string) {
-	t.Helper()
-	request, _ := http.NewRequestWithContext(t.Context(), method, server.URL+target, strings.NewReader(body))
-	request.Header.Set("Authorization", "Bearer "+server.Token())
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reply.Body.Close()
-	content, err := io.ReadAll(reply.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return reply.StatusCode, string(content)
-}
 
 func TestRepliesMatchTheOpenAPIDescription(t *testing.T) {
 	const file = "../docs/openapi.json"
@@ -39,7 +22,7 @@ func TestRepliesMatchTheOpenAPIDescription(t *testing.T) {
 	compiler, company := jsonschema.NewCompiler(), rig.New(t)
 	values := strings.NewReplacer("{version}", "1", "{via}", "receipt", "groups/{name}", "groups/default", "{name}", "timestamp.json", "{action}", "pause")
 	check := func(method, path, body string) (status int) {
-		status, reply := callAPI(t, company.Server, strings.ToUpper(method), values.Replace(path), body)
+		status, reply := company.Server.Call(company.Server.Token(), strings.ToUpper(method), values.Replace(path), body)
 		pointer := "/components/responses/problem"
 		if status == http.StatusOK {
 			if document.Paths[path][method].Responses["200"].Content["application/json"] == nil {
@@ -84,7 +67,7 @@ func TestMetricsHaveWhatTheAlertsUse(t *testing.T) {
 	company := rig.New(t)
 	company.Push(rig.Settings("auto")).OK()
 	company.Join().Policyd("sync").OK()
-	_, metrics := callAPI(t, company.Server, http.MethodGet, "/metrics", "")
+	_, metrics := company.Server.Call(company.Server.Token(), http.MethodGet, "/metrics", "")
 	wanted := regexp.MustCompile(`policyd_\w+(\{\w+="\w+"\})?`).FindAllString(rig.ReadFile(t, "../examples/prometheus/alerts.yml"), -1)
 	for _, series := range append(wanted, `policyd_devices{state="compliant"} 1`, `policyd_requests_total{outcome="ok",route="POST /v1/device/join"} 1`) {
 		if !strings.Contains(metrics, "\n"+series) {

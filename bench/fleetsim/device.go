@@ -15,6 +15,7 @@ import (
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/pull"
 	"example.com/policyd/sync/transport"
+	"example.com/policyd/sync/trust"
 )
 
 // As policyd does, a device polls for up to five minutes, and backs off for up to one.
@@ -31,6 +32,7 @@ type Device struct {
 	client *pull.Client
 
 	holds   pull.Holds
+	root    int64
 	release *release
 	advance bool
 
@@ -75,9 +77,9 @@ func (d *Device) Sync(ctx context.Context, wait time.Duration) error {
 	if err := d.send(ctx); err != nil {
 		return err
 	}
-	update, err := d.client.Pull(ctx, d.holds, wait)
+	update, err := d.pull(ctx, wait)
 	if update != nil && update.Root != nil {
-		d.holds.Root = d.fleet.roots.get(update.Root.Version(), func() []byte { return update.Root.Raw })
+		d.trust(update.Root)
 	}
 	if err != nil {
 		return err
@@ -94,9 +96,13 @@ func (d *Device) Sync(ctx context.Context, wait time.Duration) error {
 	return d.send(ctx)
 }
 
+func (d *Device) trust(root *trust.Root) {
+	d.root, d.holds.Root = root.Version(), d.fleet.roots.get(root.Version(), func() []byte { return root.Raw })
+}
+
 func (d *Device) accept(update *pull.Update) {
 	verified := update.Release
-	d.release = d.fleet.releases.get(verified.Digest, func() *release { return &release{verified.Signed.Manifest, verified.Manifest} })
+	d.release = d.fleet.releases.get(verified.Digest, func() *release { return &release{verified.Signed.Manifest, verified.Digest, verified.Manifest} })
 	d.holds.Floor, d.holds.Manifest, d.holds.Tag, d.advance = verified.Manifest.Version, d.release.raw, update.Tag, update.Advance
 	d.holds.Bundles = slices.DeleteFunc(d.holds.Bundles, func(digest bundle.Digest) bool { return verified.Sizes[digest] == 0 })
 	for _, b := range update.Bundles {

@@ -20,12 +20,14 @@ import (
 )
 
 // joiners is how many devices join at once.
-const joiners = 32
+const joiners = 256
 
 // Fleet is what its devices share, so that each stays small.
 type Fleet struct {
 	// Via carries every device's requests. Without HTTP/2 it needs a connection for each running device.
 	Via http.RoundTripper
+	// VerifyOnce spares a large fleet its share of the processors: devices that get the same reply to a poll share one verification.
+	VerifyOnce bool
 	// Fail, if set, returns why a device cannot install a bundle, or nil. Devices call it concurrently.
 	Fail func(attest.Facts, *bundle.Index) error
 	// Attested, if set, hears of each report that the server has acknowledged. Devices call it concurrently.
@@ -34,10 +36,12 @@ type Fleet struct {
 	roots    shared[int64, []byte]
 	releases shared[bundle.Digest, *release]
 	bundles  shared[bundle.Digest, *installation]
+	updates  shared[answer, verification]
 }
 
 type release struct {
 	raw      []byte
+	digest   bundle.Digest
 	manifest *bundle.Manifest
 }
 
@@ -81,7 +85,7 @@ func (f *Fleet) join(ctx context.Context, token wire.JoinToken, facts attest.Fac
 	}
 	d := &Device{Device: bundle.Device{ID: attest.PublicKeyOf(key).DeviceID(), Group: token.Group}, fleet: f, key: key, client: client}
 	d.status = attest.Status{Facts: facts, Group: token.Group}
-	d.holds.Root = f.roots.get(root.Version(), func() []byte { return root.Raw })
+	d.trust(root)
 	return d, nil
 }
 

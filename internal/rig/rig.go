@@ -26,8 +26,9 @@ type Server struct {
 	Data string
 	URL  string
 
-	t    testing.TB
-	args []string
+	t      testing.TB
+	args   []string
+	behind []*Server // the replicas, if this is their load balancer
 }
 
 var listening = regexp.MustCompile(`msg=listening url=(\S+)`)
@@ -49,8 +50,22 @@ func (s *Server) Restart() {
 	if s.Process != nil {
 		s.Stop()
 	}
+	for _, replica := range s.behind {
+		replica.Restart()
+	}
+	if s.behind == nil {
+		s.start()
+		s.awaitListening()
+	}
+}
+
+func (s *Server) start() {
 	_, address, _ := strings.Cut(s.URL, "://")
 	s.Process = Start(s.t, Command(s.t, nil, "policy-server", append([]string{"serve", "--data", s.Data, "--listen", address}, s.args...)...))
+}
+
+func (s *Server) awaitListening() {
+	s.t.Helper()
 	Eventually(s.t, "the server to listen", func() bool { return listening.MatchString(s.Log()) || !s.Running() })
 	if !s.Running() {
 		s.t.Fatal("the server did not start")
@@ -70,7 +85,8 @@ type Admin struct {
 	Policy string
 	Env    []string
 
-	t testing.TB
+	t         testing.TB
+	afterPush func()
 }
 
 // NewAdmin returns an admin who has not logged in, with an empty policy folder.
@@ -90,6 +106,9 @@ func (a *Admin) Ctl(args ...string) Result {
 func (a *Admin) Push(files map[string]string, args ...string) Result {
 	a.t.Helper()
 	WriteFiles(a.t, a.Policy, files)
+	if a.afterPush != nil {
+		defer a.afterPush()
+	}
 	return a.Ctl(append([]string{"push", a.Policy, "--yes"}, args...)...)
 }
 
@@ -123,6 +142,9 @@ type Company struct {
 // New starts a company that has published nothing.
 func New(t testing.TB, serverArgs ...string) *Company {
 	t.Helper()
+	if os.Getenv(ReplicasVariable) != "" {
+		return newFailingReplicas(t, serverArgs)
+	}
 	c := &Company{NewAdmin(t), StartServer(t, "", serverArgs...)}
 	c.Ctl("login", c.Server.URL, "--token-file", c.Server.TokenFile()).OK()
 	return c

@@ -3,7 +3,6 @@ package store_test
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -32,13 +31,8 @@ func race(t *testing.T, change func(replica int) error) {
 	}
 }
 
-func TestARolloutStepAndItsNoticeHappenOnce(t *testing.T) {
+func testARolloutStepAndItsNoticeHappenOnce(t *testing.T, data *store.Store) {
 	ctx := t.Context()
-	data, err := store.Open(ctx, filepath.Join(t.TempDir(), "db"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer data.Close()
 	for revision := int64(1); revision <= 2; revision++ {
 		race(t, func(replica int) error {
 			state := rollout.State{Format: rollout.Format, Policy: 7, Revision: revision, Actor: fmt.Sprint(revision, "/", replica)}

@@ -1,0 +1,61 @@
+package fleetsim
+
+import (
+	"context"
+	"encoding/json"
+	"hash/maphash"
+	"net/http"
+	"sync"
+	"time"
+
+	"example.com/policyd/sync/pull"
+	"example.com/policyd/sync/transport"
+	"example.com/policyd/sync/trust"
+	"example.com/policyd/sync/wire"
+)
+
+// answer is a reply to a poll, and the release of those who got it.
+type answer struct {
+	hash  uint64
+	floor int64
+}
+
+var answerSeed = maphash.MakeSeed()
+
+// pull is [pull.Client.Pull], or with [Fleet.VerifyOnce] the same request, whose reply is verified by the first device to get it.
+func (d *Device) pull(ctx context.Context, wait time.Duration) (*pull.Update, error) {
+	if !d.fleet.VerifyOnce {
+		return d.client.Pull(ctx, d.holds, wait)
+	}
+	poll := wire.Poll{Tag: d.holds.Tag, Root: d.root, Bundles: d.holds.Bundles, Head: d.holds.Head, WaitSeconds: int(wait.Seconds())}
+	if d.release != nil {
+		poll.Manifest = d.release.digest
+	}
+	body, err := json.Marshal(poll)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := d.client.Do(ctx, transport.Request{Method: http.MethodPost, Target: wire.PollPath, Body: body, Limit: wire.MaxOfferSize, Wait: wait})
+	if err != nil || len(reply) == 0 {
+		return nil, err
+	}
+	return d.fleet.updates.get(answer{maphash.Bytes(answerSeed, reply), d.holds.Floor}, func() verification {
+		return sync.OnceValues(func() (*pull.Update, error) { return d.verify(ctx, reply) })
+	})()
+}
+
+type verification func() (*pull.Update, error)
+
+func (d *Device) verify(ctx context.Context, reply []byte) (*pull.Update, error) {
+	root, err := trust.ParseRoot(d.holds.Root)
+	if err != nil {
+		return nil, err
+	}
+	offer, err := wire.DecodeOffer(reply)
+	if err != nil {
+		return nil, err
+	}
+	return pull.Verify(root, d.holds, d.Device, offer, func(name string, limit int64) ([]byte, error) {
+		return d.client.Do(ctx, transport.Request{Method: http.MethodGet, Target: wire.RepoPath + name, Limit: limit})
+	})
+}

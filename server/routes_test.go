@@ -1,0 +1,86 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/internal/testfleet"
+	"example.com/policyd/server/api"
+	"example.com/policyd/server/store"
+	"example.com/policyd/sync/wire"
+)
+
+func newTestServer(t *testing.T) *Server {
+	data := testfleet.Must(store.Open(t.Context(), filepath.Join(t.TempDir(), "db")))
+	t.Cleanup(func() { _ = data.Close() })
+	return testfleet.Must(New(t.Context(), data, Options{Log: slog.New(slog.DiscardHandler)}))
+}
+
+// publishersWrite lists the routes that change something for less than an admin.
+var publishersWrite = []string{
+	"POST /v1/releases", "PUT /v1/bundles/{digest}", "PUT /v1/proposal", "DELETE /v1/proposal", "POST /v1/rollout/{action}", "POST " + api.InventoriesPath,
+}
+
+func TestEveryRouteRefusesTheWrongCaller(t *testing.T) {
+	s, key := newTestServer(t), testfleet.Must(attest.NewKey())
+	callers := map[string]string{
+		"nobody": "", "a guesser": "Bearer pdt_guess",
+		"a stranger's device": testfleet.Must(wire.Authorization(key, attest.PublicKeyOf(key).DeviceID(), wire.Call{}, time.Now())),
+	}
+	for name, token := range map[string]api.Token{
+		"joiner": {Role: api.Joiner}, "auditor": {Role: api.Auditor}, "publisher": {Role: api.Publisher}, "admin": {Role: api.Admin},
+		"an expired admin": {Role: api.Admin, Expires: time.Now().Add(-time.Hour)}, "a revoked admin": {Role: api.Admin},
+	} {
+		token, callers[name] = testfleet.Must(s.store.CreateToken(t.Context(), "test", token, name)), "Bearer "+name
+		if name == "a revoked admin" {
+			testfleet.Must(s.store.RevokeToken(t.Context(), "test", token.ID))
+		}
+	}
+	for i, route := range s.routes() {
+		method, path, _ := strings.Cut(route.pattern, " ")
+		allowed := []string{"admin"}
+		switch {
+		case path == "/healthz" || path == "/v1/openapi.json":
+			continue
+		case strings.HasPrefix(path, "/v1/device/"):
+			allowed = nil
+		case method == http.MethodGet:
+			allowed = append(allowed, "publisher", "auditor")
+		case slices.Contains(publishersWrite, route.pattern):
+			allowed = append(allowed, "publisher")
+		}
+		for name, authorization := range callers {
+			request, reply := httptest.NewRequest(method, regexp.MustCompile(`\{.*\}`).ReplaceAllString(path, "1"), strings.NewReader("{}")), httptest.NewRecorder()
+			request.Header.Set("Authorization", authorization)
+			request.RemoteAddr = "192.0.2." + strconv.Itoa(i) + ":1" // each within the limit on failures
+			s.ServeHTTP(reply, request)
+			refused := reply.Code == http.StatusUnauthorized || reply.Code == http.StatusForbidden ||
+				path == wire.ReturnPath && reply.Code == http.StatusBadRequest // it carries no key
+			if refused == slices.Contains(allowed, name) {
+				t.Errorf("%s answered %d to %s", route.pattern, reply.Code, name)
+			}
+		}
+	}
+}
+
+// A proxy that half-closes, or a read that times out, ends a request's context while its caller still listens.
+func TestAnAbandonedRequestIsNotAcknowledged(t *testing.T) {
+	s, key := newTestServer(t), testfleet.Must(attest.NewKey())
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	request, reply := httptest.NewRequestWithContext(ctx, http.MethodPost, wire.AttestPath, nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", testfleet.Must(wire.Authorization(key, attest.PublicKeyOf(key).DeviceID(), wire.Call{}, time.Now())))
+	if s.ServeHTTP(reply, request); reply.Code != http.StatusServiceUnavailable || reply.Header().Get("Retry-After") == "" {
+		t.Errorf("answered %d %v", reply.Code, reply.Header())
+	}
+}
