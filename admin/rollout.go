@@ -31,7 +31,7 @@ func (s *Session) CheckGroups(ctx context.Context, fleet api.Status, policy *bun
 		if _, kept := policy.Groups[group]; kept {
 			continue
 		}
-		joined, err := Get[[]bundle.DeviceID](ctx, s, api.GroupsPath+url.PathEscape(group))
+		joined, err := s.joined(ctx, group)
 		if err != nil {
 			return err
 		}
@@ -41,6 +41,31 @@ func (s *Session) CheckGroups(ctx context.Context, fleet api.Status, policy *bun
 		}
 	}
 	return nil
+}
+
+// Unknown returns those of some ids that no active device has.
+func (s *Session) Unknown(ctx context.Context, fleet api.Status, ids []bundle.DeviceID) ([]bundle.DeviceID, error) {
+	ids = slices.Clone(ids)
+	for group := range fleet.Groups {
+		if len(ids) == 0 {
+			break
+		}
+		joined, err := s.joined(ctx, group)
+		if err != nil {
+			return nil, err
+		}
+		slices.Sort(joined)
+		ids = slices.DeleteFunc(ids, func(id bundle.DeviceID) bool {
+			_, known := slices.BinarySearch(joined, id)
+			return known
+		})
+	}
+	return ids, nil
+}
+
+// joined lists the active devices that joined a group.
+func (s *Session) joined(ctx context.Context, group string) ([]bundle.DeviceID, error) {
+	return Get[[]bundle.DeviceID](ctx, s, api.GroupsPath+url.PathEscape(group))
 }
 
 // CodeGroupInUse is the problem of a policy that removes a group with devices in it.

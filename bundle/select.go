@@ -80,13 +80,17 @@ func (p *Policy) GroupOf(device Device) string {
 
 // TimelineOf returns every bundle that the policy ever gives a device, or nil if it lacks the device's group.
 func (p *Policy) TimelineOf(device Device) Timeline {
-	group := p.Groups[p.GroupOf(device)]
-	for _, override := range group.Special {
-		if _, named := slices.BinarySearch(override.Devices, device.ID); named {
+	return p.Groups[p.GroupOf(device)].TimelineOf(device.ID)
+}
+
+// TimelineOf returns the timeline of one of the group's devices.
+func (g Group) TimelineOf(id DeviceID) Timeline {
+	for _, override := range g.Special {
+		if _, named := slices.BinarySearch(override.Devices, id); named {
 			return override.Timeline
 		}
 	}
-	return group.Timeline
+	return g.Timeline
 }
 
 // Choose returns the policy's bundle for a device at a time, or nil if it lacks the device's group.

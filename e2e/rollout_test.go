@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bench/fleetsim"
@@ -276,4 +277,73 @@ func TestAGroupWithDevicesCannotBeRemoved(t *testing.T) {
 
 	s.start(1, "others", fleetsim.Laptop)
 	s.Ctl("rollback", "--yes", "--wait").Expect(0, `had no group "others"`, "3 compliant")
+}
+
+// excepting lifts the model for one device.
+func excepting(id bundle.DeviceID) string {
+	return fmt.Sprintf("exceptions: [{name: trial, devices: [%q], lift: {settings: [model]}, reason: a trial, until: %s}]\n",
+		id, time.Now().AddDate(0, 0, 7).Format(time.DateOnly))
+}
+
+func (s *simulation) awaitExcepted(n int) {
+	s.t.Helper()
+	rig.Eventually(s.t, fmt.Sprint(n, " excepted devices, and the rest compliant"), func() bool {
+		states := s.Status().States
+		return states[attest.Excepted] == n && states[attest.Compliant] == len(s.devices)-n
+	})
+}
+
+func TestARollbackKeepsWhatWasWithdrawn(t *testing.T) {
+	s := simulate(t)
+	s.start(2, bundle.DefaultGroup, fleetsim.Laptop)
+	granted := fmt.Sprintf("groups: {pilot: {devices: [%q]}}\n", s.devices[0].ID) + excepting(s.devices[1].ID)
+	inPilot := func() bool { return strings.Contains(s.Ctl("devices").OK(), "pilot") }
+	s.Push(staged("second", granted), "--wait").Expect(0, "1 excepted")
+	s.Push(staged("second", "groups: {pilot: {}}")).OK()
+	s.Ctl("rollback", "--yes").Expect(1, "stay withdrawn", "Assignments stay", "nothing else differs in release 2")
+
+	s.Push(staged("third", "groups: {pilot: {}}")).OK()
+	s.Ctl("rollback", "2", "--yes", "--wait").Expect(0, `"third" -> "second"`, "stay withdrawn", "2 devices: 2 compliant")
+	if inPilot() {
+		t.Error("the assignment is back")
+	}
+	s.Ctl("rollback", "2", "--exact", "--yes", "--wait").Expect(0, "1 excepted")
+	if !inPilot() {
+		t.Error("--exact left the assignment out")
+	}
+	s.Push(staged("third", granted)).OK()
+	s.Ctl("rollback", "--yes", "--wait").Expect(0, `"third" -> "second"`, "1 excepted")
+}
+
+func TestAWithdrawnExceptionDoesNotWaitForARollout(t *testing.T) {
+	s := simulate(t)
+	s.start(2, "pilot", pilotMac)
+	s.start(1, bundle.DefaultGroup, fleetsim.Laptop)
+	canary, other := excepting(s.devices[0].ID), excepting(s.devices[2].ID)
+	s.Push(staged("first", stages("1h")+other), "--wait").Expect(0, "1 excepted")
+	s.Push(staged("second", stages("1h"))).Expect(0, "Exceptions end at once")
+	s.awaitExcepted(0)
+	s.Ctl("rollback", "3", "--yes").Expect(2, "still being rolled out")
+	s.Ctl("rollout", "abort", "--yes", "--wait").Expect(0, "3 devices: 3 compliant")
+
+	s.Push(staged("first", stages("1h")+other), "--wait").Expect(0, "1 excepted")
+	s.Push(staged("second", stages("1h")+other)).OK()
+	s.await(2, 6)
+	s.Ctl("rollout", "pause").OK()
+	s.Push(staged("second", stages("1h"))).Expect(0, "stays where it is", "Exceptions end at once")
+	s.awaitExcepted(0)
+	s.Push(staged("second", stages("1h")+canary)).Expect(0, "stays where it is")
+	s.awaitExcepted(1)
+	s.Ctl("rollout", "status", "--wait", "--timeout", "1s").Expect(1, "Release 6 is in stage 1", "it is paused")
+	s.Ctl("rollout", "halt").OK()
+	s.awaitExcepted(0)
+	s.Ctl("status").Expect(0, "Release 6 halted")
+}
+
+func TestPushNamesAnIDThatNoDeviceHas(t *testing.T) {
+	s := simulate(t)
+	s.start(1, "pilot", pilotMac)
+	typo := bundle.DeviceID(strings.Repeat("a", 32))
+	s.Push(staged("first", fmt.Sprintf("groups: {pilot: {devices: [%q]}}\n", typo)+excepting(s.devices[0].ID))).Expect(0, "1 id that no active device has, such as "+string(typo))
+	s.Push(staged("first", "groups: {pilot: {}}\n"+excepting(typo))).Expect(0, "1 id that no active device has")
 }

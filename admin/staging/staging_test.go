@@ -22,7 +22,7 @@ func excepting(until time.Time) bundle.Policy {
 	lifted := bundle.Override{Devices: []bundle.DeviceID{"a"}, Timeline: append(bundle.Timeline{{Bundle: "lifted", Until: until, Exceptions: []string{"x"}}}, plain...)}
 	return bundle.Policy{
 		Groups:     map[string]bundle.Group{bundle.DefaultGroup: {Timeline: plain, Special: []bundle.Override{lifted}}},
-		Exceptions: []bundle.Exception{{Name: "x", Until: until}},
+		Exceptions: []bundle.Exception{{Name: "x", Lifts: []string{"rule:x"}, Until: until}},
 	}
 }
 

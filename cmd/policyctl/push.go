@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -66,6 +67,9 @@ func (f *pushFlags) push(cmd *cobra.Command, dir string) error {
 	if err := f.draft(r, compiled); err != nil {
 		return err
 	}
+	if err := r.warnOfUnknownDevices(); err != nil {
+		return err
+	}
 	return r.publish(&f.waitFlags)
 }
 
@@ -88,6 +92,9 @@ func (f *pushFlags) pushAgain(r *release) error {
 // draft puts a new policy in the release, and says what will happen.
 func (f *pushFlags) draft(r *release, compiled *policy.Compiled) error {
 	next := &compiled.Policy
+	if r.unfinished() && !f.now && !r.repo.Behind() && staging.OnlyExceptions(r.draft.Newest(), next) {
+		return r.amend(compiled)
+	}
 	if r.unfinished() {
 		r.say("This ends the rollout of release %d, whose devices go back to release %d until the new one reaches them.", r.draft.Rollout.Next.Version, r.draft.Current.Version)
 	} else if r.draft.Rollout != nil {
@@ -121,8 +128,44 @@ func (f *pushFlags) draft(r *release, compiled *policy.Compiled) error {
 	default:
 		staging.Begin(r.draft, *next, stages, len(lockouts) > 0)
 		writePlan(r.cmd.OutOrStdout(), r.draft.Rollout)
+		r.withdraw()
 	}
 	return nil
+}
+
+// amend drafts a change of exceptions during a rollout.
+func (r *release) amend(compiled *policy.Compiled) error {
+	if err := r.showChange(r.draft.Newest(), &compiled.Policy, compiled.Bundles); err != nil {
+		return err
+	}
+	staging.Amend(r.draft, compiled.Policy)
+	r.say("%s", r.rollout.Summary())
+	r.say("The rollout stays where it is. A device gets a new exception once the rollout has reached it.")
+	r.withdraw()
+	return nil
+}
+
+// withdraw keeps an exception that a staged policy drops from waiting for the stages, or returning on a halt.
+func (r *release) withdraw() {
+	before := r.draft.Current
+	if staging.Withdraw(r.draft) {
+		r.say("Exceptions end at once, on every device:")
+		r.writeChange(&before, &r.draft.Current)
+	}
+}
+
+// warnOfUnknownDevices catches a mistyped id, which would leave the device that was meant as it is.
+// It is no error, as a machine with no network is unknown until its first attestations are imported.
+func (r *release) warnOfUnknownDevices() error {
+	if r.repo.Static() {
+		return nil
+	}
+	unknown, err := r.session.Unknown(r.cmd.Context(), r.fleet, staging.Named(r.draft.Newest()))
+	if err == nil && len(unknown) > 0 {
+		fmt.Fprintf(r.cmd.ErrOrStderr(), "warning: policy.yaml names %s that no active device has, such as %s; policyctl devices lists the ids\n",
+			cli.Count(len(unknown), "id"), unknown[0])
+	}
+	return err
 }
 
 // checkLockouts makes sure that someone has seen the settings that no smoke test can vouch for.

@@ -63,8 +63,12 @@ func (r *release) showChange(before, after *bundle.Policy, bundles map[bundle.Di
 		}
 	}
 	maps.Copy(r.bundles, bundles)
-	diff.Policies(diff.Side{Policy: before, Bundles: r.bundles}, diff.Side{Policy: after, Bundles: r.bundles}).WriteText(r.cmd.OutOrStdout())
+	r.writeChange(before, after)
 	return nil
+}
+
+func (r *release) writeChange(before, after *bundle.Policy) {
+	diff.Policies(diff.Side{Policy: before, Bundles: r.bundles}, diff.Side{Policy: after, Bundles: r.bundles}).WriteText(r.cmd.OutOrStdout())
 }
 
 // publish asks, and then signs and sends the draft.

@@ -12,12 +12,14 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/problem"
+	"example.com/policyd/server/rollout"
 	"example.com/policyd/sync/trust"
 )
 
 func init() {
 	var wait waitFlags
 	var message string
+	var exact bool
 	cmd := &cobra.Command{
 		Use: "rollback [VERSION]", Short: "Give everyone an earlier policy at once: by default, the one before the newest", Args: cli.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -29,9 +31,22 @@ func init() {
 			if err != nil {
 				return err
 			}
-			if r.draft.Rollout == nil && !r.repo.Behind() && staging.Same(&r.draft.Current, earlier, r.draft.Created) {
+			changesNothing := func(p *bundle.Policy) bool {
+				return r.draft.Rollout == nil && !r.repo.Behind() && staging.Same(&r.draft.Current, p, r.draft.Created)
+			}
+			if changesNothing(earlier) {
 				r.say("No change: release %d already has that policy.", r.draft.Current.Version)
 				return wait.follow(cmd, r.session, r.draft)
+			}
+			if !exact {
+				if earlier = r.keepWithdrawals(earlier); changesNothing(earlier) {
+					return cli.Found(problem.New("only-grants", "pass --exact, or name an earlier release",
+						"nothing else differs in release %d; nothing was published", earlier.Version))
+				}
+			}
+			if r.unfinished() && earlier.Version == r.rollout.Policy {
+				return problem.New(rollout.CodeRefused, "name an earlier release, or none; policyctl rollout promote --all gives that policy to everyone",
+					"release %d has the policy that is still being rolled out", from.Manifest.Version)
 			}
 			r.draft.Message = cmp.Or(message, fmt.Sprintf("Roll back to release %d", earlier.Version))
 			if err := r.restore(from, earlier); err != nil {
@@ -42,6 +57,7 @@ func init() {
 	}
 	wait.add(cmd)
 	cmd.Flags().StringVarP(&message, "message", "m", "", "say why")
+	cmd.Flags().BoolVar(&exact, "exact", false, "also bring back that release's assignments, and its exceptions that were withdrawn since")
 	toFlag(cmd)
 	root.AddCommand(yesFlag(cmd))
 }
@@ -70,6 +86,22 @@ func (r *release) earlier(args []string) (*trust.Release, *bundle.Policy, error)
 		return nil, nil, err
 	}
 	return from, from.Manifest.Newest(), nil
+}
+
+// keepWithdrawals returns an earlier policy with today's assignments, and no more exceptions than today's. It says what that leaves out.
+func (r *release) keepWithdrawals(earlier *bundle.Policy) *bundle.Policy {
+	today, now := r.draft.Newest(), r.draft.Created
+	if r.unfinished() {
+		today = &r.draft.Current
+	}
+	kept, whole := staging.Within(earlier, today, now), staging.Within(earlier, earlier, now)
+	if !staging.Same(&kept, &whole, now) {
+		r.say("Exceptions that were withdrawn since release %d stay withdrawn; --exact brings them back.", earlier.Version)
+	}
+	if kept.Assignments = today.Assignments; !maps.Equal(kept.Assignments, earlier.Assignments) {
+		r.say("Assignments stay as they are now; --exact brings back those of release %d.", earlier.Version)
+	}
+	return &kept
 }
 
 // restore drafts the return to a policy of an earlier release, and says what will happen.

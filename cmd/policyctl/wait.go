@@ -97,7 +97,11 @@ func (f *waitFlags) followRollout(cmd *cobra.Command, session *admin.Session, po
 		return f.followSuccessor(cmd, session, policy)
 	}
 	if !done {
-		err = cli.Found(problem.New("not-converged", "it goes on; policyctl rollout status --wait follows it", "gave up waiting for the rollout"))
+		remedy := "it goes on; policyctl rollout status --wait follows it"
+		if status.Phase == rollout.Paused {
+			remedy = "it is paused; policyctl rollout resume lets it go on"
+		}
+		err = cli.Found(problem.New("not-converged", remedy, "gave up waiting for the rollout"))
 	}
 	return cmp.Or(printRollout(cmd, status), haltedError(status), err)
 }

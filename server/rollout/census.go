@@ -68,7 +68,7 @@ type Failure struct {
 	Kind            Kind     `json:"kind"`
 	problem.Summary          // as one of them put it
 	Devices         int      `json:"devices"`
-	Examples        []string `json:"examples"` // names
+	Examples        []string `json:"examples"` // names, each with the start of its id
 }
 
 // Census sums up the devices whose bundle a rollout changes. The others prove nothing about it.
@@ -144,7 +144,7 @@ func (f failures) add(kind Kind, d Device) {
 	}
 	failure := f[key]
 	if failure.Devices++; failure.Devices <= maxExamples {
-		failure.Examples = append(failure.Examples, d.Name)
+		failure.Examples = append(failure.Examples, fmt.Sprintf("%s (%.12s)", d.Name, d.ID))
 	}
 }
 

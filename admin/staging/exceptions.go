@@ -1,0 +1,125 @@
+package staging
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/policyd/bundle"
+)
+
+// Within returns a copy of p whose exceptions lift nothing that limit does not lift for the same device at the same time.
+// It can only choose among p's bundles, so an exception may go with another that overlaps it.
+func Within(p, limit *bundle.Policy, now time.Time) bundle.Policy {
+	cut := *p
+	cut.Groups = map[string]bundle.Group{}
+	t := trimmer{lifts: liftsOf(p), allowed: liftsOf(limit), ends: map[string]time.Time{}, now: now}
+	for name, group := range p.Groups {
+		kept := bundle.Group{Timeline: t.trim(group.Timeline, limit.Groups[name].Timeline)}
+		place := map[string]int{} // devices with the same timeline share an override
+		for _, id := range excepted(group, limit.Groups[name]) {
+			timeline := t.trim(group.TimelineOf(id), limit.TimelineOf(bundle.Device{ID: id, Group: name}))
+			if slices.EqualFunc(timeline, kept.Timeline, sameSpan) {
+				continue
+			}
+			key := fmt.Sprint(timeline)
+			if _, has := place[key]; !has {
+				place[key] = len(kept.Special)
+				kept.Special = append(kept.Special, bundle.Override{Timeline: timeline})
+			}
+			override := &kept.Special[place[key]]
+			override.Devices = append(override.Devices, id)
+		}
+		cut.Groups[name] = kept
+	}
+	cut.Exceptions = nil
+	for _, e := range p.Exceptions {
+		if e.Until = t.ends[e.Name]; !e.Until.IsZero() {
+			cut.Exceptions = append(cut.Exceptions, e)
+		}
+	}
+	return cut
+}
+
+// trimmer shortens the timelines of one policy to what another allows.
+type trimmer struct {
+	lifts, allowed map[string][]string  // of each policy, by exception
+	ends           map[string]time.Time // when each exception that is left ends, on its last device
+	now            time.Time
+}
+
+func (t trimmer) trim(timeline, limit bundle.Timeline) (kept bundle.Timeline) {
+	allowedUntil := map[string]time.Time{}
+	for _, span := range limit {
+		for _, name := range span.Exceptions {
+			for _, lift := range t.allowed[name] {
+				allowedUntil[lift] = span.Until
+			}
+		}
+	}
+	last, from := len(timeline)-1, t.now
+	for _, span := range timeline[:last] {
+		for _, name := range span.Exceptions {
+			for _, lift := range t.lifts[name] {
+				if until := allowedUntil[lift]; until.Before(span.Until) {
+					span.Until = until
+				}
+			}
+		}
+		if !span.Until.After(from) {
+			continue
+		}
+		kept, from = append(kept, span), span.Until
+		for _, name := range span.Exceptions {
+			if span.Until.After(t.ends[name]) {
+				t.ends[name] = span.Until
+			}
+		}
+	}
+	return append(kept, timeline[last])
+}
+
+func liftsOf(p *bundle.Policy) map[string][]string {
+	lifts := map[string][]string{}
+	for _, e := range p.Exceptions {
+		lifts[e.Name] = e.Lifts
+	}
+	return lifts
+}
+
+// excepted lists the devices that the exceptions of some groups name, sorted.
+func excepted(groups ...bundle.Group) (ids []bundle.DeviceID) {
+	for _, group := range groups {
+		for _, override := range group.Special {
+			ids = append(ids, override.Devices...)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Named lists the devices that a policy's assignments and exceptions name, sorted.
+func Named(p *bundle.Policy) []bundle.DeviceID {
+	ids := slices.AppendSeq(excepted(slices.Collect(maps.Values(p.Groups))...), maps.Keys(p.Assignments))
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Amend gives the policy being rolled out other exceptions. The rollout goes on where it is.
+func Amend(draft *bundle.Manifest, next bundle.Policy) {
+	plan := *draft.Rollout
+	next.Version, next.Replaces = plan.Next.Version, plan.Next.Replaces
+	plan.Next, draft.Rollout = next, &plan
+}
+
+// Withdraw ends, for every device, what the policy being rolled out no longer excepts. It reports whether there was any.
+func Withdraw(draft *bundle.Manifest) bool {
+	current, now := &draft.Current, draft.Created
+	cut, whole := Within(current, &draft.Rollout.Next, now), Within(current, current, now)
+	if Same(&cut, &whole, now) {
+		return false
+	}
+	draft.Current = cut
+	return true
+}
