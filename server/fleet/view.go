@@ -63,11 +63,12 @@ func (v View) Status() api.Status {
 	if v.Latest != nil {
 		status.Release = v.Latest.Version
 	}
+	panel := v.panel()
 	for _, m := range v.Members {
 		if Standing(m, v.Latest) != api.Active {
 			continue
 		}
-		verdict := v.Judge(m)
+		verdict := panel.judge(m)
 		status.Total++
 		status.States[verdict.State]++
 		status.Groups[m.Group]++
@@ -122,41 +123,49 @@ func (v View) matches(q Query, m *Member) bool {
 			strings.Contains(strings.ToLower(facts.Name), q.Text) || strings.Contains(strings.ToLower(facts.Serial), q.Text))
 }
 
+// match is a device's place in a search.
+type match struct {
+	rank   int // of its state
+	name   string
+	member *Member
+}
+
+func (a match) compare(b match) int {
+	switch {
+	case a.rank != b.rank:
+		return a.rank - b.rank
+	case a.name != b.name:
+		return strings.Compare(a.name, b.name)
+	}
+	return cmp.Compare(a.member.ID, b.member.ID)
+}
+
 // Search returns one page of the matching devices, those that need attention first.
 func (v View) Search(q Query) api.Devices {
-	type match struct {
-		name   string
-		member *Member
-	}
 	q.Text = strings.ToLower(strings.TrimSpace(q.Text))
-	byState := map[attest.State][]match{}
+	page, panel, states, end := api.Devices{Devices: []api.Device{}}, v.panel(), attest.States(), q.Offset+q.Limit
+	var first []match // holds the first end matches, so that the rest are never sorted
+	var beyond *match
 	for _, m := range v.Members {
 		if !v.matches(q, m) {
 			continue
 		}
-		if state := v.Judge(m).State; q.State == "" || state == q.State {
-			byState[state] = append(byState[state], match{m.Facts().Name, m})
-		}
-	}
-
-	page := api.Devices{Devices: []api.Device{}}
-	for _, state := range attest.States() {
-		matches := byState[state]
-		from := min(max(q.Offset-page.Total, 0), len(matches))
-		to := min(from+q.Limit-len(page.Devices), len(matches))
-		page.Total += len(matches)
-		if from >= to {
+		state := panel.judge(m).State
+		if q.State != "" && state != q.State {
 			continue
 		}
-		slices.SortFunc(matches, func(a, b match) int {
-			if order := strings.Compare(a.name, b.name); order != 0 {
-				return order
-			}
-			return cmp.Compare(a.member.ID, b.member.ID)
-		})
-		for _, m := range matches[from:to] {
-			page.Devices = append(page.Devices, v.Describe(m.member))
+		page.Total++
+		if found := (match{slices.Index(states, state), m.Facts().Name, m}); beyond == nil || found.compare(*beyond) < 0 {
+			first = append(first, found)
 		}
+		if len(first) > 2*end {
+			slices.SortFunc(first, match.compare)
+			first, beyond = first[:end], new(first[end])
+		}
+	}
+	slices.SortFunc(first, match.compare)
+	for _, found := range first[min(q.Offset, len(first)):min(end, len(first))] {
+		page.Devices = append(page.Devices, v.Describe(found.member))
 	}
 	return page
 }

@@ -1,0 +1,2 @@
+// Package scale puts real servers, alone and as replicas, under load and through failures.
+package scale

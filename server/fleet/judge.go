@@ -1,0 +1,78 @@
+package fleet
+
+import (
+	"slices"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
+)
+
+// panel is [View.Judge] for a whole fleet, most of which falls into a few classes that no release tells apart.
+type panel struct {
+	View
+	named    map[bundle.DeviceID]bool // by an assignment or an exception
+	percents []float64                // of every stage, sorted
+	verdicts map[class]attest.Verdict
+}
+
+// class is all that the verdict on a healthy device depends on, unless a release names it.
+type class struct {
+	group  string
+	bundle bundle.Digest
+	policy int64
+	band   int // among the percents
+}
+
+func (v View) panel() *panel {
+	p := &panel{View: v, named: map[bundle.DeviceID]bool{}, verdicts: map[class]attest.Verdict{}}
+	if v.Latest == nil {
+		return p
+	}
+	for _, m := range append(slices.Clip(v.Earlier), v.Latest) {
+		for _, policy := range m.Policies() {
+			p.noteNames(policy)
+		}
+		if m.Rollout != nil {
+			for _, stage := range m.Rollout.Stages {
+				p.percents = append(p.percents, stage.Percent)
+			}
+		}
+	}
+	slices.Sort(p.percents)
+	p.percents = slices.Compact(p.percents)
+	return p
+}
+
+func (p *panel) noteNames(policy *bundle.Policy) {
+	for id := range policy.Assignments {
+		p.named[id] = true
+	}
+	for _, group := range policy.Groups {
+		for _, override := range group.Special {
+			for _, id := range override.Devices {
+				p.named[id] = true
+			}
+		}
+	}
+}
+
+func (p *panel) judge(m *Member) attest.Verdict {
+	if m.Summary == nil || p.Latest == nil || p.named[m.ID] || p.Now.Sub(m.Heard) > p.Limits.SilentAfter {
+		return p.Judge(m)
+	}
+	seen := &m.Summary.Seen
+	if seen.Failure != nil || seen.Drift != "" || seen.Conflict != "" {
+		return p.Judge(m)
+	}
+	c := class{group: m.Group, bundle: seen.Bundle, policy: seen.Policy}
+	if len(p.percents) > 0 {
+		band, exact := slices.BinarySearch(p.percents, m.ID.Percentile())
+		c.band = band + count(exact)
+	}
+	verdict, known := p.verdicts[c]
+	if !known {
+		verdict = p.Judge(m)
+		p.verdicts[c] = verdict
+	}
+	return verdict
+}
