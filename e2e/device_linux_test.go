@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"example.com/policyd/attest"
@@ -60,7 +61,7 @@ func TestEachKindOfDriftIsRepairedWithTheServerDown(t *testing.T) {
 	for _, changes := range runs {
 		var service *rig.Process
 		for _, c := range changes {
-			if err := c.do(c.path); err != nil {
+			if err := c.do(c.path); err != nil && !errors.Is(err, syscall.ENOTEMPTY) { // a repair can overtake a removal
 				t.Fatal(err)
 			}
 			if service == nil {
