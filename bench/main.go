@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command bench measures the real programs, each beside its peer or its target.
 //
 //	go run ./bench [-list] [-devices N] [NAME...]
@@ -57,10 +59,10 @@ func main() {
 }
 
 func (b benchmark) run(t *testing.T) {
-	fmt.Printf("\n%s: %s\n", b.name, b.about)
+	heading(b.name, b.about)
 	defer func() {
 		if t.Skipped() {
-			fmt.Println("  skipped, for lack of a tool or privilege: see .ci/run")
+			fmt.Println("\nSkipped, for lack of a tool or privilege: see .ci/run")
 		}
 	}()
 	b.measure(&run{t})

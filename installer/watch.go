@@ -71,10 +71,10 @@ func (w *watcher) follow(folders []string, changed, failed bool) {
 
 // arm replaces the watches. It then asks for a pass, since a new folder was unwatched after we last read it.
 func (w *watcher) arm() error {
-	stop, err := w.layout.Watch(w.folders, func() {
+	stop, err := w.layout.Watch(w.folders, func(stale bool) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.stale = true
+		w.stale = w.stale || stale
 		w.signalSoon()
 	})
 	if stop == nil {

@@ -10,12 +10,14 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 	"golang.org/x/sys/unix"
+
+	"example.com/policyd/bundle"
 )
 
 // Watch calls changed when something happens in one of the folders, or to a folder above them.
-// The folders need not exist. One that is made or replaced later is reported, but needs a new Watch.
+// The folders need not exist. One that is made or replaced later is reported as stale, and needs a new Watch.
 // With an error, stop is nil unless some folders are being watched.
-func (l Layout) Watch(folders []string, changed func()) (stop func(), err error) {
+func (l Layout) Watch(folders []string, changed func(stale bool)) (stop func(), err error) {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, err
@@ -43,11 +45,11 @@ func (l Layout) Watch(folders []string, changed func()) (stop func(), err error)
 				}
 				_, named := whole[event.Name]
 				if named || whole[filepath.Dir(event.Name)] && !IsTemporary(filepath.Base(event.Name)) {
-					changed()
+					changed(named || OS == bundle.MacOS) // kqueue watches each file, and may miss its successor
 				}
 			case err := <-watcher.Errors:
 				if errors.Is(err, fsnotify.ErrEventOverflow) {
-					changed()
+					changed(true)
 				}
 			}
 		}

@@ -12,11 +12,11 @@ import (
 )
 
 // Watch calls changed when something happens in one of the folders, to a folder above them, or in Copilot's registry keys.
-// The folders need not exist. One that is made or replaced later is reported, but needs a new Watch.
+// The folders need not exist. One that is made or replaced later needs a new Watch, so every change is reported as stale.
 // With an error, stop is nil unless some folders are being watched.
 //
 // It does not use fsnotify, which on Windows misses changes to ACLs.
-func (l Layout) Watch(folders []string, changed func()) (stop func(), err error) {
+func (l Layout) Watch(folders []string, changed func(stale bool)) (stop func(), err error) {
 	quit, err := windows.CreateEvent(nil, 1, 0, nil)
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (w *watch) addKey(keys hive, name string) error {
 	return nil
 }
 
-func (w *watch) run(changed func()) {
+func (w *watch) run(changed func(stale bool)) {
 	for {
 		at, err := windows.WaitForMultipleObjects(w.signals, false, windows.INFINITE)
 		if err != nil || at == 0 {
@@ -110,7 +110,7 @@ func (w *watch) run(changed func()) {
 			fired.close()
 			w.signals, w.sources = slices.Delete(w.signals, int(at), int(at+1)), slices.Delete(w.sources, int(at-1), int(at))
 		}
-		changed()
+		changed(true)
 	}
 	for _, s := range w.sources {
 		s.close()
