@@ -176,13 +176,17 @@ func (p *Proposal) Submit(ctx context.Context, ask Passphrase) (Outcome, error) 
 	if err != nil {
 		return outcome, err
 	}
+	if waiting, err := r.source.proposal(ctx); err == nil && waiting.ID != proposal.ID {
+		outcome.Replaced = waiting.ID
+	}
 	if len(outcome.Lacks) > 0 {
-		if waiting, err := r.source.proposal(ctx); err == nil && waiting.ID != proposal.ID {
-			outcome.Replaced = waiting.ID
-		}
 		return outcome, r.source.propose(ctx, proposal)
 	}
-	return r.publish(ctx, proposal, publisher)
+	if err := r.publish(ctx, proposal, publisher); err != nil {
+		return outcome, err
+	}
+	outcome.PutBack, outcome.Warning = r.putBack(ctx, proposal.Base)
+	return outcome, nil
 }
 
 // sign adds the signatures that a demand lacks and the ring can give.
@@ -221,24 +225,23 @@ func (p *Proposal) encode() (proposal api.Proposal, err error) {
 }
 
 // publish sends a fully signed proposal, if devices would accept it.
-func (r *Repository) publish(ctx context.Context, p api.Proposal, publisher publish.Signer) (outcome Outcome, err error) {
+func (r *Repository) publish(ctx context.Context, p api.Proposal, publisher publish.Signer) (err error) {
 	roots := r.Roots
 	if p.NextRoot != nil {
 		if roots, err = roots.Extend(p.NextRoot); err != nil {
-			return outcome, err
+			return err
 		}
 	}
 	release, err := roots.Latest().Verify(p.Release)
 	if err != nil {
-		return outcome, err
+		return err
 	}
 	if err := r.source.publish(ctx, p.Base, roots[r.serverRoots:], release, publisher); err != nil {
-		return outcome, err
+		return err
 	}
 	r.Roots, r.serverRoots, r.Latest, r.served, r.Server.Release = roots, len(roots), release, release, release.Manifest.Version
 	if err := r.remember(); err != nil {
-		return outcome, fmt.Errorf("release %d is published, but your home has no copy: %w", release.Manifest.Version, err)
+		return fmt.Errorf("release %d is published, but your home has no copy: %w", release.Manifest.Version, err)
 	}
-	outcome.PutBack, outcome.Warning = r.putBack(ctx, p.Base)
-	return outcome, nil
+	return nil
 }

@@ -60,8 +60,12 @@ func (s *service) pullLoop(ctx context.Context) {
 			pace.refusedTag = ""
 			continue
 		}
-		rest, tell := pace.after(pulled, asked, time.Since(started))
-		if tell {
+		held := time.Since(started)
+		if pulled.update != nil {
+			s.deliver(ctx, pulled) // first, as an update that cannot be stored counts as refused
+		}
+		rest, tell := pace.after(pulled, asked, held)
+		if tell && pulled.update == nil {
 			s.deliver(ctx, pulled)
 		}
 		if pulled.err != nil && pulled.update == nil {
@@ -91,9 +95,9 @@ func (p *pacer) ask() time.Duration {
 	return transport.Jitter(p.wait)
 }
 
-// after returns the rest before the next poll, and whether the machine's status should hear of this one.
+// after returns the rest before the next poll, and whether the machine's status should hear of one that brought no update.
 func (p *pacer) after(pulled *news, asked, held time.Duration) (rest time.Duration, tell bool) {
-	tell = pulled.update != nil || p.refusedTag == "" || pulled.err != nil
+	tell = p.refusedTag == "" || pulled.err != nil
 	cutAfter := p.cutAfter
 	p.probing, p.cutAfter, p.refusedTag = false, 0, ""
 	switch broken := problem.Is(pulled.err, transport.CodeUnreachable) || problem.Is(pulled.err, transport.CodeStalled); {

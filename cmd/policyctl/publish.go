@@ -65,6 +65,9 @@ func submit(cmd *cobra.Command, repo *admin.Repository, proposal *admin.Proposal
 	if err != nil {
 		return false, err
 	}
+	if outcome.Replaced != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: this drops proposal %s, which was waiting for approval; its author must run their command again\n", cli.Text(outcome.Replaced))
+	}
 	var lacks []string
 	for _, kind := range []trust.KeyRole{trust.RootKey, trust.PublisherKey} {
 		if n := outcome.Lacks[kind]; n > 0 {
@@ -74,8 +77,8 @@ func submit(cmd *cobra.Command, repo *admin.Repository, proposal *admin.Proposal
 	if len(lacks) > 0 {
 		fmt.Fprintf(out, "Release %d is waiting for approval: it needs %s. Next, whoever holds such a key runs: policyctl approve %s\n",
 			version, strings.Join(lacks, " and "), proposal.ID())
-		if outcome.Replaced != "" {
-			fmt.Fprintf(out, "It replaces proposal %s, which was waiting.\n", cli.Text(outcome.Replaced))
+		if proposal.Root != nil && !repo.Static() {
+			fmt.Fprintln(out, "It changes keys, so the last to sign needs a token with the admin role.")
 		}
 		return false, nil
 	}

@@ -65,7 +65,7 @@ func TestTwoPeopleMustSign(t *testing.T) {
 	company.Ctl("keys", "add", card).Expect(2, "not confirmed")
 	company.Ctl("keys", "add", card, "--yes").Expect(0, "add publisher key", "(second)")
 	company.Ctl("keys", "add", card, "--yes").Expect(2, "already trusts")
-	company.Ctl("keys", "threshold", "publisher", "2", "--yes").Expect(0, "waiting for approval", "1 more publisher signature")
+	company.Ctl("keys", "threshold", "publisher", "2", "--yes").Expect(0, "waiting for approval", "1 more publisher signature", "admin role")
 	second.Ctl("approve", "--yes").Expect(0, "require 2 of 2 publisher keys", "Published release 3")
 
 	waiting := company.Push(rig.Settings("second")).Expect(0, "waiting for approval")
@@ -78,7 +78,7 @@ func TestTwoPeopleMustSign(t *testing.T) {
 	second.Ctl("approve").Expect(2, "nothing is waiting")
 
 	second.Push(rig.Settings("unwanted")).Expect(0, "waiting for approval")
-	second.Push(rig.Settings("no better")).Expect(0, "It replaces proposal")
+	second.Push(rig.Settings("no better")).Expect(0, "this drops proposal")
 	company.Ctl("approve", "--reject").OK()
 	company.Ctl("approve", "--yes").Expect(2, "nothing is waiting")
 
@@ -173,6 +173,8 @@ func TestTwoPeopleSignForAStaticHost(t *testing.T) {
 	first.Ctl("approve", "--yes").Expect(0, "Published release 3")
 	first.Push(rig.Settings("second")).Expect(0, "waiting for approval")
 	second.Ctl("approve", "--yes").Expect(0, `"second"`, "Published release 4")
+	second.Ctl("renew", "--root", "--yes").Expect(0, "waiting for approval")
+	first.Ctl("keys", "threshold", "publisher", "1", "--yes").Expect(0, "this drops proposal", "Published release 5")
 
 	file, device := filepath.Join(t.TempDir(), "release"), rig.NewDevice(t)
 	second.Ctl("export", "release", file).OK()
