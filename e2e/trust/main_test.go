@@ -72,8 +72,8 @@ func saved(t *testing.T, content string) string {
 }
 
 // started returns a company, and a device that runs its first release.
-func started(t *testing.T, serverArgs ...string) (*rig.Company, *rig.Device) {
-	company := rig.New(t, serverArgs...)
+func started(t *testing.T) (*rig.Company, *rig.Device) {
+	company := rig.New(t)
 	company.Push(rig.Settings("first")).OK()
 	device := company.Join()
 	expectModel(t, device, "first")

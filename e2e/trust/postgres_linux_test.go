@@ -12,7 +12,10 @@ func TestBackupAndRestoreOnPostgreSQL(t *testing.T) {
 	t.Parallel()
 	postgres := testenv.StartPostgres(t)
 	database, file := postgres.NewDatabase(), filepath.Join(t.TempDir(), "backup.db")
-	company, device := started(t, "--database", database)
+	company := rig.New(t, "--database", database)
+	company.Push(rig.Settings("first")).OK()
+	device := company.Join()
+	expectModel(t, device, "first")
 	company.Server.Restart() // on a port that it keeps
 	server(t, "backup", file, "--data", company.Server.Data, "--database", database).OK()
 	company.Ctl("keys", "rotate", "server", "--yes").OK()
