@@ -26,6 +26,7 @@ func TestConsoles(t *testing.T) {
 	admin.env = append(admin.env, "AWKWARD="+awkwardProxy)
 	admin.run(`for console in intune jamf linux wsl; do policyctl mdm $console --token-file join.txt --out $console --proxy "$AWKWARD"; done
 		for script in $(find intune jamf linux wsl -name '*.sh'); do sh -n $script; done`)
+	admin.says("policyctl mdm jamf --token-file join.txt --out local 2>&1", "no server that another machine can reach")
 	admin.refuses("policyctl mdm jamf", "policyctl join-token")
 	admin.refuses("policyctl mdm jamf --token-file acme/policy.yaml", "not a join token")
 	admin.refuses("policyctl mdm jamf --token-file join.txt --proxy proxy:3128", "address of a proxy")

@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/internal/version"
 	"example.com/policyd/packaging/mdm"
 	"example.com/policyd/problem"
+	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/wire"
 )
 
@@ -30,7 +31,7 @@ func mdmCommand(console mdm.Console) *cobra.Command {
 	cmd := cli.JSONFlag(&cobra.Command{
 		Use: console.Name + " --token-file FILE", Short: "For " + console.Title, Args: cli.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.JoinToken, err = mdmToken(tokenFile); err != nil {
+			if options.JoinToken, err = mdmToken(cmd.ErrOrStderr(), tokenFile); err != nil {
 				return err
 			}
 			files, err := console.Files(options)
@@ -50,7 +51,7 @@ func mdmCommand(console mdm.Console) *cobra.Command {
 	return cmd
 }
 
-func mdmToken(path string) (string, error) {
+func mdmToken(warnings io.Writer, path string) (string, error) {
 	if path == "" {
 		return "", problem.New("usage", `run "policyctl join-token > join.txt", then add --token-file join.txt`, "the devices need a join token")
 	}
@@ -59,7 +60,13 @@ func mdmToken(path string) (string, error) {
 		return "", err
 	}
 	token, err := wire.ParseJoinToken(string(text))
-	return token.Encode(), err
+	if err != nil {
+		return "", err
+	}
+	if server, err := transport.ParseAddress(token.Server); err != nil || transport.Loopback(server.Hostname()) {
+		fmt.Fprintln(warnings, "warning: the token names no server that another machine can reach; make one with policyctl join-token --url https://HOST")
+	}
+	return token.Encode(), nil
 }
 
 func listMDMFiles(w io.Writer, dir string, files []mdm.File) {

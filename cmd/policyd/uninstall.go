@@ -13,6 +13,10 @@ func init() {
 	cmd := &cobra.Command{
 		Use: "uninstall", Short: "Remove the policy that policyd installed, and leave the fleet", Args: cli.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			layout, err := layoutOf(cmd)
+			if err != nil {
+				return err
+			}
 			agent, err := agentOf(cmd)
 			if err == nil {
 				err = agent.Uninstall(cmd.Context(), purge)
@@ -22,7 +26,8 @@ func init() {
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "The policy is removed, and this machine has left its fleet.")
 			if !purge {
-				fmt.Fprintln(cmd.OutOrStdout(), "Open Copilot sessions keep their hooks, so the scripts stay. Once those have ended, --purge removes them.")
+				// Not "use --purge": when a package runs this, policyd is about to go.
+				fmt.Fprintf(cmd.OutOrStdout(), "Open Copilot sessions keep their hooks, so the scripts stay. Once those have ended, delete %s.\n", layout.StoreDir)
 			}
 			return nil
 		},

@@ -58,12 +58,16 @@ func Load(layout platform.Layout) (Config, error) {
 }
 
 // Describe lists what [Load] would return, with secrets hidden. It writes nothing.
+// It also finds the faults that the service would meet only when it uses a value.
 func Describe(layout platform.Layout) ([]Setting, error) {
 	m := merge(layout)
 	settings := make([]Setting, len(Keys))
 	for i, key := range Keys {
 		chosen := m.chosen[key.Name]
 		settings[i] = Setting{Key: key.Name, Value: key.show(chosen.text), Source: chosen.source}
+		if err := key.try(chosen.text); err != nil {
+			m.fault(problem.New(Invalid, key.Kind.remedy(), "%s: %s: %w", chosen.source, key.Name, err))
+		}
 	}
 	return settings, errors.Join(m.faults...)
 }

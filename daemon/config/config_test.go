@@ -11,8 +11,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"example.com/policyd/bundle"
 	"example.com/policyd/platform"
 	"example.com/policyd/problem"
+	"example.com/policyd/sync/wire"
 )
 
 var defaults = Config{PollInterval: time.Minute, RescanInterval: 5 * time.Minute}
@@ -120,6 +122,20 @@ func TestFaultNeverFlipsASwitch(t *testing.T) {
 	})
 }
 
+func TestDescribeTriesTheTokenAndTheCertificates(t *testing.T) {
+	layout := newLayout(t)
+	for text, want := range map[string]string{
+		"join_token: policyd1.SECRET":               ":1: join_token: the join token is cut short",
+		"ca_file: " + layout.ConfigFile:             "holds no certificate",
+		"ca_file: " + layout.ConfigFile + ".absent": ":1: ca_file: ",
+	} {
+		write(t, layout.ConfigFile, text)
+		if _, err := Describe(layout); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
 func TestTokenWaitsOnlyWhileEnforcementIsUnclear(t *testing.T) {
 	layout := newLayout(t)
 	write(t, TokenFile(layout), "\ufeffabc\r\n")
@@ -142,7 +158,7 @@ func TestSetDescribeForget(t *testing.T) {
 	if got, _ := Load(layout); got.JoinToken != "SECRET: #x" {
 		t.Errorf("token %q", got.JoinToken)
 	}
-	write(t, TokenFile(layout), "SECRET2")
+	write(t, TokenFile(layout), wire.JoinToken{Server: "https://policy.example.com", Root: bundle.Sum(nil), Group: "default"}.Encode())
 	settings, err := Describe(layout)
 	want := []Setting{
 		{"join_token", "(hidden)", TokenFile(layout)}, {"proxy", "http://hidden@proxy:1", layout.ConfigFile + ":4"},

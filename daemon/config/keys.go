@@ -13,6 +13,8 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"example.com/policyd/problem"
+	"example.com/policyd/sync/transport"
+	"example.com/policyd/sync/wire"
 )
 
 // Where device management delivers settings.
@@ -118,7 +120,7 @@ func (k Kind) remedy() string {
 	return [...]string{
 		Secret:   "paste the one line that policyctl join-token prints",
 		ProxyURL: "write http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with %-escapes for punctuation in the password",
-		Path:     "give the file's full path",
+		Path:     "give the full path of a PEM file of certificates",
 		Switch:   "write true or false",
 		Interval: "write a number and a unit, such as 30s, 5m or 1h",
 		Level:    "write debug, info, warn or error",
@@ -146,6 +148,18 @@ func (k Key) parse(text string) (any, error) {
 		return level, nil
 	}
 	return text, nil
+}
+
+// try reads what valid text stands for, as the service will.
+func (k Key) try(text string) (err error) {
+	switch {
+	case text == "":
+	case k.Kind == Secret:
+		_, err = wire.ParseJoinToken(text)
+	case k.Kind == Path:
+		_, err = transport.Network{CAFile: text}.RoundTripper()
+	}
+	return err
 }
 
 func checkProxy(text string) error {

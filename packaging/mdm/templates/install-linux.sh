@@ -47,7 +47,7 @@ fi
 
 for _ in $(seq 60); do
 {{- if .ReportOnly}}
-	{{.LinuxFolder}}/policyd status --json 2>/dev/null | grep -q '"newest": [1-9]' && exit 0
+	{{.LinuxFolder}}/policyd status --json 2>/dev/null | grep -q '"newest": [1-9]' && echo "policyd has joined, and only reports" && exit 0
 {{- else}}
 	{{.LinuxFolder}}/policyd status >/dev/null 2>&1 && break
 {{- end}}
