@@ -55,7 +55,11 @@ func init() {
 			if err != nil {
 				return err
 			}
-			result := fleetStatus{status, staged, status.Warnings(time.Now()), page.Total, page.Devices}
+			reminders, err := session.Reminders(cmd.Context())
+			if err != nil {
+				return err
+			}
+			result := fleetStatus{status, staged, append(status.Warnings(time.Now()), reminders...), page.Total, page.Devices}
 			return cli.Print(cmd, result, result.write)
 		},
 	}
