@@ -6,11 +6,11 @@ import (
 	"example.com/policyd/internal/rig"
 )
 
-// Setting the variable runs any other test of this package in the same way.
+// Setting the variable runs other tests in the same way, unless they look into the SQLite file.
 func TestOnReplicasBehindNginxWhileOneIsKilled(t *testing.T) {
 	t.Setenv(rig.ReplicasVariable, "1")
 	for name, test := range map[string]func(*testing.T){
-		"path": TestFromNothingToACompliantDevice, "wait": TestPushWaitShowsTheFleetConverging, "outage": TestPolicyStaysWhileTheServerIsDown,
+		"race": TestOfTwoPushesAtOnceOneWins, "wait": TestPushWaitShowsTheFleetConverging, "outage": TestPolicyStaysWhileTheServerIsDown,
 		"rollout": TestABadReleaseHaltsAndAGoodOneCompletes, "steering": TestSteeringARollout,
 	} {
 		t.Run(name, test)

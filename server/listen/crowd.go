@@ -6,6 +6,8 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -15,7 +17,16 @@ const (
 	spareFiles = 128
 	// grace is how long a connection has to show its credentials when the server is full.
 	grace = 2 * time.Second
+	// many connections take most of the process's memory.
+	many = 4000
 )
+
+// collectSooner lets the heap grow by half between collections, instead of doubling: connections' buffers cost the collector little.
+var collectSooner = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+})
 
 // crowd is a listener that never runs out of files. When it is full it closes the connection that has longest been idle, or anonymous.
 type crowd struct {
@@ -58,17 +69,18 @@ func Room(r *http.Request) bool {
 }
 
 func (c *crowd) Accept() (net.Conn, error) {
-	conn, err := c.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(2 * grace); !c.admit(conn); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			_ = conn.Close()
-			return c.Accept()
+	for {
+		conn, err := c.Listener.Accept()
+		if err != nil {
+			return nil, err
 		}
+		for deadline := time.Now().Add(2 * grace); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if c.admit(conn) {
+				return conn, nil
+			}
+		}
+		_ = conn.Close()
 	}
-	return conn, nil
 }
 
 func (c *crowd) admit(conn net.Conn) bool {
@@ -82,7 +94,9 @@ func (c *crowd) admit(conn net.Conn) bool {
 		oldest.Value.(*guest).leave()
 	}
 	c.open[conn] = &guest{crowd: c, conn: conn}
-	c.open[conn].makeSpare()
+	if c.open[conn].makeSpare(); len(c.open) == many {
+		go collectSooner()
+	}
 	return true
 }
 

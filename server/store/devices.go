@@ -3,11 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/policyd/attest"
@@ -101,7 +101,7 @@ func scanDevice(row scanner) (d Device, err error) {
 	var receipt, sig, summary []byte
 	err = row.Scan(&d.ID, &receipt, &sig, &d.Standing, (*millis)(&d.Left), (*millis)(&d.Heard), &summary, &d.Revision)
 	if err == nil && summary != nil {
-		err = json.Unmarshal(summary, &d.Summary)
+		err = jsonv2.Unmarshal(summary, &d.Summary)
 	}
 	d.Receipt = attest.NewEnvelope(receipt, sig)
 	return d, err
