@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
 )
@@ -62,7 +63,7 @@ func Lockouts(settings string) map[string]string {
 	root, risky := document.ReadCompiled(settings), map[string]string{}
 	add := func(name string, applies func(*document.Node) bool) {
 		if value := setting(root, name); value != nil && applies(value) {
-			risky[name] = encode(value.Value(), "")
+			risky[name] = plainjson.Line(value.Value())
 		}
 	}
 	add("forceLoginOrgs", func(n *document.Node) bool { return len(n.Items) > 0 })

@@ -2,8 +2,9 @@ package copilot
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
+
+	"example.com/policyd/internal/plainjson"
 )
 
 // DefaultTimeout is how long Copilot waits for an entry that has no timeoutSec.
@@ -68,7 +69,7 @@ func (h Hooks) Encode() string {
 	for event, entries := range h {
 		lists[event] = append([]Entry{}, entries...) // null in place of [] would void the file
 	}
-	return encode(hookDocument{1, lists}, "  ") + "\n"
+	return plainjson.File(hookDocument{1, lists})
 }
 
 // ParseHooks is the reverse of [Hooks.Encode]. It is for compiled documents, not for an admin's files.
@@ -79,14 +80,4 @@ func ParseHooks(compiled string) (Hooks, error) {
 	var document hookDocument
 	err := json.Unmarshal([]byte(compiled), &document)
 	return document.Hooks, err
-}
-
-// encode writes JSON with sorted keys, leaving shell operators readable.
-func encode(value any, indent string) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	_ = encoder.Encode(value) // every value here came from JSON
-	return strings.TrimSuffix(text.String(), "\n")
 }

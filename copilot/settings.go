@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
 )
@@ -105,7 +106,7 @@ func EncodeSettings(settings Settings) string {
 	if len(settings) == 0 {
 		return ""
 	}
-	return encode(settings, "  ") + "\n"
+	return plainjson.File(settings)
 }
 
 // RegistryValues returns settings as Windows registry strings: nested names dotted, strings bare, the rest as JSON.
@@ -122,7 +123,7 @@ func RegistryValues(settings Settings) map[string]string {
 				flatten(dotted(name, key), inner, s.keys[key])
 			}
 		default:
-			values[name] = encode(value, "")
+			values[name] = plainjson.Line(value)
 		}
 	}
 	flatten("", settings, settingsShape())

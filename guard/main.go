@@ -9,7 +9,6 @@
 package guard
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,6 +19,7 @@ import (
 	"example.com/policyd/guard/event"
 	"example.com/policyd/guard/level"
 	"example.com/policyd/guard/redact"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/internal/version"
 )
 
@@ -85,9 +85,7 @@ func (h *hook) run(stdin io.Reader, stdout, stderr io.Writer) {
 		fmt.Fprintln(stderr, "policy-guard:", result.err)
 	}
 	if result.reply != nil {
-		encoder := json.NewEncoder(stdout)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(result.reply) // fails only if Copilot has gone
+		fmt.Fprintln(stdout, plainjson.Line(result.reply))
 	}
 	e := result.event
 	e.Kind, e.Bundle, e.Copilot, e.Unlogged = h.kind, h.bundle, os.Getenv("COPILOT_CLI_BINARY_VERSION"), h.unlogged

@@ -6,6 +6,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
 	"example.com/policyd/policy/folder"
@@ -63,15 +64,11 @@ func (c *compiler) warnOfReplacedDenials(over document.Member, base *document.No
 	if base == nil || len(base.Items) == 0 || len(over.Value.Items) == 0 || !slices.Contains([]string{"deny", "ask", "deniedMcpServers", "deniedPaths", "blockedHosts"}, over.Key) {
 		return
 	}
-	encoded := func(item *document.Node) string {
-		text, _ := item.MarshalJSON()
-		return string(text)
-	}
 	inBase := map[string]bool{}
 	for _, item := range base.Items {
-		inBase[encoded(item)] = true
+		inBase[plainjson.Line(item)] = true
 	}
-	if !slices.ContainsFunc(over.Value.Items, func(item *document.Node) bool { return inBase[encoded(item)] }) {
+	if !slices.ContainsFunc(over.Value.Items, func(item *document.Node) bool { return inBase[plainjson.Line(item)] }) {
 		c.found.Warn(over.At, CodeListReplaced, "repeat the items that should stay", "this list replaces the one at %s, so none of those items applies to the group", base.At)
 	}
 }

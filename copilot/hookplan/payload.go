@@ -9,6 +9,7 @@ import (
 
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/plainjson"
 )
 
 // Payloads are part of bundles, so they hold no clock reading and nothing random.
@@ -108,13 +109,13 @@ func (p payload) encode(event copilot.Event) string {
 	var members []string
 	snake := event.IsPascal() && event.Camel() != copilot.PermissionRequest
 	if snake {
-		members = append(members, `"hook_event_name":`+hookrun.Encode(event))
+		members = append(members, `"hook_event_name":`+plainjson.Line(event))
 	}
 	for _, f := range p {
 		if snake {
 			f = f.inSnakeCase()
 		}
-		members = append(members, hookrun.Encode(f.name)+":"+hookrun.Encode(f.value))
+		members = append(members, plainjson.Line(f.name)+":"+plainjson.Line(f.value))
 	}
 	return "{" + strings.Join(members, ",") + "}"
 }

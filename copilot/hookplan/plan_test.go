@@ -14,6 +14,7 @@ import (
 	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/copilot/realcli"
 	"example.com/policyd/copilot/realcli/realclitest"
+	"example.com/policyd/internal/plainjson"
 )
 
 // normal blanks the values that differ from run to run, and sorts the keys.
@@ -34,7 +35,7 @@ func normal(t *testing.T, payload string) string {
 		}
 	}
 	blank(fields)
-	return hookrun.Encode(fields)
+	return plainjson.Line(fields)
 }
 
 func TestOrderAndPayloadsAreThoseOfTheCopilotCLI(t *testing.T) {
@@ -67,7 +68,7 @@ func TestOrderAndPayloadsAreThoseOfTheCopilotCLI(t *testing.T) {
 	}
 	transcript := realclitest.Run(t, realcli.Session{
 		Sandbox: sandboxOf(t, hooks),
-		Calls:   []realcli.Call{{Tool: "bash", Args: hookrun.Encode(shell("").Args)}, {Tool: "view", Args: hookrun.Encode(view("").Args)}},
+		Calls:   []realcli.Call{{Tool: "bash", Args: plainjson.Line(shell("").Args)}, {Tool: "view", Args: plainjson.Line(view("").Args)}},
 	})
 	for line := range strings.Lines(transcript.Repo["log"]) {
 		name, payload, _ := strings.Cut(line, " ")

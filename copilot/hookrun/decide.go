@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/plainjson"
 )
 
 // Decision is what all the hooks together make of a call.
@@ -50,7 +50,7 @@ func withArgs(payload string, args json.RawMessage) string {
 			fields[key] = args
 		}
 	}
-	return Encode(fields)
+	return plainjson.Line(fields)
 }
 
 // Check says how the decision falls short of want, or returns nil.
@@ -86,13 +86,4 @@ func (d Decision) String() string {
 		return fmt.Sprintf("%s from %s", d.Verdict, d.By)
 	}
 	return fmt.Sprintf("%s from %s: %s", d.Verdict, d.By, d.Reason)
-}
-
-// Encode writes JSON as Copilot does: on one line, with <, > and & as they are, since hooks search the text for them.
-func Encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSuffix(text.String(), "\n")
 }

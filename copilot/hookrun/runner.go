@@ -1,7 +1,6 @@
 package hookrun
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/plainjson"
 )
 
 // WorkDirVar stands for the session's directory in a hook's payload.
@@ -139,6 +139,5 @@ func (r *Runner) environment(hook bundle.SmokeHook) []string {
 }
 
 func (r *Runner) stdin(hook bundle.SmokeHook) string {
-	quoted, _ := json.Marshal(r.workDir())
-	return strings.ReplaceAll(hook.Stdin, WorkDirVar, string(quoted[1:len(quoted)-1]))
+	return strings.ReplaceAll(hook.Stdin, WorkDirVar, plainjson.Escape(r.workDir()))
 }

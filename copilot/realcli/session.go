@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/policyd/internal/plainjson"
 )
 
 // Call is a tool call that the mock model asks for.
@@ -59,11 +61,7 @@ type Transcript struct {
 
 // ModelSaw reports whether text was in any request to the model.
 func (t *Transcript) ModelSaw(text string) bool {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text)
-	inJSON := quoted.String()[1 : quoted.Len()-len("\"\n")]
+	inJSON := plainjson.Escape(text)
 	return slices.ContainsFunc(t.Requests, func(request string) bool { return strings.Contains(request, inJSON) })
 }
 

@@ -1,14 +1,14 @@
 package audit
 
 import (
-	"bytes"
-	"encoding/json"
+	"io"
 	"os/user"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"example.com/policyd/guard/event"
+	"example.com/policyd/internal/plainjson"
 )
 
 // Each user's share of the log. At this rate, flooding takes 14 hours to push out the older files.
@@ -72,11 +72,8 @@ func (c *Collector) userName(uid string) string {
 func (c *Collector) write(line Line) {
 	from := c.senders.get(line)
 	line.DroppedBefore = from.dropped
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false) // commands are full of < > &
-	if encoder.Encode(line) == nil && from.share.AllowN(line.Time, text.Len()) {
-		if _, err := c.log.Write(text.Bytes()); err == nil {
+	if text := plainjson.Line(line) + "\n"; from.share.AllowN(line.Time, len(text)) {
+		if _, err := io.WriteString(c.log, text); err == nil {
 			from.dropped = 0
 			return
 		}

@@ -11,6 +11,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/plainjson"
 )
 
 const host = bundle.OS(runtime.GOOS)
@@ -64,7 +65,7 @@ func (b *bench) place(from *bundle.Bundle) error {
 	if b.placed[from] != "" {
 		return nil
 	}
-	dir := filepath.Join(b.dir, bundle.Sum([]byte(hookrun.Encode(from.Files))).Short())
+	dir := filepath.Join(b.dir, bundle.Sum([]byte(plainjson.Line(from.Files))).Short())
 	b.placed[from] = dir
 	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"example.com/policyd/copilot/hookplan"
 	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/guard/event"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/finding"
 )
 
@@ -96,7 +97,7 @@ func (c Case) title() string {
 	case c.Name != "" || c.Command != "":
 		return cmp.Or(c.Name, c.Command)
 	case c.Args != nil:
-		return fmt.Sprintf("%s %.60s", c.Tool, hookrun.Encode(c.Args))
+		return fmt.Sprintf("%s %.60s", c.Tool, plainjson.Line(c.Args))
 	}
 	return cmp.Or(c.Tool, string(c.event()))
 }

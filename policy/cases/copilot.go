@@ -12,6 +12,7 @@ import (
 	"example.com/policyd/copilot/hookplan"
 	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/copilot/realcli"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/problem"
 )
 
@@ -24,7 +25,7 @@ func (s *Suite) onCopilot(ctx context.Context, b *bench, subjects []subject) (re
 		}
 		f := s.of(on.group)
 		plans := f.plan(on.group, on.system, on.hooks, on.excepted)
-		key := string(on.bundle.Digest) + hookrun.Encode(plans)
+		key := string(on.bundle.Digest) + plainjson.Line(plans)
 		if alike[key] == nil {
 			alike[key], err = f.repeat(ctx, b, on, plans)
 			if problem.Is(err, realcli.CodeUnavailable) {
@@ -147,7 +148,7 @@ func (b *bench) session(ctx context.Context, on subject, plans []planned, skippe
 		call := p.call(on.system)
 		text, isPatch := call.Args.(string)
 		if !isPatch {
-			text = hookrun.Encode(call.Args)
+			text = plainjson.Line(call.Args)
 		}
 		session.Calls = append(session.Calls, realcli.Call{Tool: call.Tool, Args: strings.ReplaceAll(text, hookrun.WorkDirVar, ".")})
 	}

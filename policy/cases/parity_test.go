@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/internal/testenv"
 )
 
@@ -107,7 +108,7 @@ func TestVerdictsAreThoseOfTheCopilotCLI(t *testing.T) {
 		}
 	}
 	compiled := build(t, posix(hooks), bundle.Source{Path: "data", Data: []byte("text")})
-	results := runOn(t, map[string]string{"tests/a.yaml": hookrun.Encode(tests)}, Options{Copilot: true}, compiled)
+	results := runOn(t, map[string]string{"tests/a.yaml": plainjson.Line(tests)}, Options{Copilot: true}, compiled)
 	judged := map[bool]int{}
 	for _, r := range results.Cases {
 		if r.Status == NotRun {
@@ -136,7 +137,7 @@ func TestCopilotNeverCarriesOutACall(t *testing.T) {
 		t.Fatal(err)
 	}
 	mark := filepath.Join(dir, "mark")
-	tests := hookrun.Encode([]args{
+	tests := plainjson.Line([]args{
 		{"command": "touch " + mark, "expect": "deny"},
 		{"tool": "create", "args": args{"path": mark, "file_text": "a"}, "expect": "deny"},
 		{"tool": "apply_patch", "args": "*** Begin Patch\n*** Add File: " + mark + "\n+a\n*** End Patch\n", "expect": "deny"},

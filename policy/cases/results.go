@@ -12,6 +12,7 @@ import (
 	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/guard/event"
 	"example.com/policyd/internal/cli"
+	"example.com/policyd/internal/plainjson"
 )
 
 // slowSeconds is the time past which a hook is flagged: users wait for it on every call.
@@ -97,7 +98,7 @@ func (rs *Results) writeCases(w io.Writer) {
 	var rows []*Result
 	alike := map[string]*Result{}
 	for _, r := range rs.Cases {
-		key := hookrun.Encode([]any{r.Name, r.Source, r.Groups, r.Copilot, r.Status, r.Verdict, r.notes()})
+		key := plainjson.Line([]any{r.Name, r.Source, r.Groups, r.Copilot, r.Status, r.Verdict, r.notes()})
 		if alike[key] == nil {
 			alike[key] = new(*r)
 			rows = append(rows, alike[key])

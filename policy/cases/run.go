@@ -12,7 +12,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookplan"
-	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/finding"
 	"example.com/policyd/problem"
 )
@@ -112,7 +112,7 @@ func (s *Suite) jobs(b *bench, subjects []subject) (jobs []*job, err error) {
 				return nil, err
 			}
 			target := on.bundle.Targets[on.system]
-			key := hookrun.Encode([]any{p.At, p.Name, p.Plan, b.placed[on.bundle], target.Path, target.Requires})
+			key := plainjson.Line([]any{p.At, p.Name, p.Plan, b.placed[on.bundle], target.Path, target.Requires})
 			if alike[key] == nil {
 				alike[key] = &job{planned: p, bundle: on.bundle, system: on.system, result: p.newResult()}
 				jobs = append(jobs, alike[key])

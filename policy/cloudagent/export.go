@@ -12,7 +12,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookplan"
-	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/diff"
 )
 
@@ -79,7 +79,7 @@ func (e *Export) convert(b *bundle.Bundle, event copilot.Event, entry copilot.En
 		return e.instructions(b, entry), nil
 	}
 	converted, err := asBash(entry)
-	if strings.Contains(hookrun.Encode(entry), bundle.GuardVar) {
+	if strings.Contains(plainjson.Line(entry), bundle.GuardVar) {
 		e.note("%s does nothing unless copilot-setup-steps.yml puts policy-guard on PATH, and keeps no audit log", label)
 	}
 	return converted, err
@@ -94,7 +94,7 @@ func (e *Export) instructions(b *bundle.Bundle, entry copilot.Entry) *copilot.En
 	}
 	if !slices.ContainsFunc(e.Files, func(f bundle.Source) bool { return f.Path == output }) {
 		text, _ := diff.Content(b, strings.TrimPrefix(entry.Args[flag+1], bundle.PolicyDirVar+"/"))
-		e.Files = append(e.Files, bundle.Source{Path: output, Data: []byte(hookrun.Encode(map[string]string{"additionalContext": string(text)}) + "\n")})
+		e.Files = append(e.Files, bundle.Source{Path: output, Data: []byte(plainjson.Line(map[string]string{"additionalContext": string(text)}) + "\n")})
 	}
 	return repositoryEntry(copilot.Entry{Name: "instructions"}, "cat "+output)
 }

@@ -16,8 +16,8 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"example.com/policyd/bundle"
-	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/guard/audit"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/surfaces"
 )
 
@@ -106,7 +106,7 @@ func Policies(before, after Side) *Result {
 		}
 	}
 	r.Sections = append(r.Sections, sections(reach, groups)...)
-	if r.Empty() && before.Policy != nil && after.Policy != nil && hookrun.Encode(before.Policy.Groups) != hookrun.Encode(after.Policy.Groups) {
+	if r.Empty() && before.Policy != nil && after.Policy != nil && plainjson.Line(before.Policy.Groups) != plainjson.Line(after.Policy.Groups) {
 		r.Sections = []Section{{Title: "Exceptions", Changes: []Change{{Action: Changed, Kind: Exception, Name: "what devices run while one applies"}}}}
 	}
 	return r

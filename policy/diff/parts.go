@@ -11,8 +11,8 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookplan"
-	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/guard/rules"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/surfaces"
 )
 
@@ -103,12 +103,12 @@ func describeEntry(entry copilot.Entry) string {
 		return words
 	}
 	var fields map[string]any
-	_ = json.Unmarshal([]byte(hookrun.Encode(entry)), &fields)
+	_ = json.Unmarshal([]byte(plainjson.Line(entry)), &fields)
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		text, isText := fields[name].(string)
 		if !isText || strings.Contains(text, "\n") {
-			text = hookrun.Encode(fields[name])
+			text = plainjson.Line(fields[name])
 		}
 		if name != "name" && name != "type" {
 			lines = append(lines, name+": "+text)
@@ -121,17 +121,17 @@ func (p *parts) addSettings(prefix string, settings map[string]any) {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		path := prefix + name
 		if strings.Contains(name, ".") { // so that it is not taken for two names
-			path = prefix + hookrun.Encode(name)
+			path = prefix + plainjson.Line(name)
 		}
 		if object, _ := settings[name].(map[string]any); len(object) > 0 {
 			p.addSettings(path+".", object)
 			continue
 		}
-		lines := []string{hookrun.Encode(settings[name])}
+		lines := []string{plainjson.Line(settings[name])}
 		if list, _ := settings[name].([]any); len(list) > 0 {
 			lines = nil
 			for _, item := range list {
-				lines = append(lines, "* "+hookrun.Encode(item))
+				lines = append(lines, "* "+plainjson.Line(item))
 			}
 		}
 		p.add(Setting, path, strings.Join(lines, "\n"))

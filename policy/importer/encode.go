@@ -8,7 +8,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/internal/textfile"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
@@ -25,7 +25,7 @@ func compact(n *document.Node, replaced map[*document.Node]string) string {
 	var parts []string
 	switch text, isReplaced := replaced[n]; {
 	case isReplaced:
-		return hookrun.Encode(text)
+		return plainjson.Line(text)
 	case n.Is(document.Array):
 		for _, item := range n.Items {
 			parts = append(parts, compact(item, replaced))
@@ -33,11 +33,11 @@ func compact(n *document.Node, replaced map[*document.Node]string) string {
 		return "[" + strings.Join(parts, ",") + "]"
 	case n.Is(document.Object):
 		for _, member := range n.Members {
-			parts = append(parts, hookrun.Encode(member.Key)+":"+compact(member.Value, replaced))
+			parts = append(parts, plainjson.Line(member.Key)+":"+compact(member.Value, replaced))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	}
-	return hookrun.Encode(n.Value())
+	return plainjson.Line(n.Value())
 }
 
 // fill adds an encoded object's members to a file that has only comments, as a new folder's settings do.

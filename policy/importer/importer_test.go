@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/policyd/copilot/hookrun"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/internal/rig"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
@@ -66,7 +66,7 @@ func TestPathsAreRewrittenByParsing(t *testing.T) {
 		{"exec", `.github/hooks/a.sh`, `@/a.sh`},
 	} {
 		result, dir := run(t, hookFile, map[string]string{
-			hookFile: withEntry(hookrun.Encode(map[string]string{c.key: c.command})), "README.md": "",
+			hookFile: withEntry(plainjson.Line(map[string]string{c.key: c.command})), "README.md": "",
 			".github/hooks/a.sh": script, ".github/hooks/it's mine.sh": script, ".github/hooks/a.ps1": "exit 0", ".github/hooks/rules.txt": "",
 		})
 		want := strings.ReplaceAll(c.want, "@", "${POLICY_DIR}/scripts/team")
@@ -81,7 +81,7 @@ func TestPathsAreRewrittenByParsing(t *testing.T) {
 
 func TestRelativeCwdFollowsTheScripts(t *testing.T) {
 	result, dir := run(t, hookFile, map[string]string{hookFile: withEntry(`{"bash":"./a.sh","cwd":"tools"}`), "tools/a.sh": script})
-	if got := hookrun.Encode(firstEntry(t, dir)); got != `{"bash":"${POLICY_DIR}/scripts/team/a.sh","cwd":"${POLICY_DIR}/scripts/team"}` {
+	if got := plainjson.Line(firstEntry(t, dir)); got != `{"bash":"${POLICY_DIR}/scripts/team/a.sh","cwd":"${POLICY_DIR}/scripts/team"}` {
 		t.Error(got)
 	}
 	expectFinding(t, result, finding.Warning, "cwd is now the copy of tools")
