@@ -84,10 +84,8 @@ func ownEntries(t testing.TB, b *bundle.Bundle, system bundle.OS, event copilot.
 }
 
 func content(b *bundle.Bundle, name string) string {
-	if i := slices.IndexFunc(b.Files, func(f bundle.File) bool { return f.Path == name }); i >= 0 {
-		return string(b.Contents[i])
-	}
-	return ""
+	data, _ := b.Content(name)
+	return string(data)
 }
 
 func hookFile(event, entries string) string {

@@ -116,7 +116,7 @@ func systemsWhere(holds func(bundle.OS) bool) string {
 	var names []string
 	for _, system := range bundle.Systems() {
 		if holds(system) {
-			names = append(names, map[bundle.OS]string{bundle.Linux: "Linux", bundle.MacOS: "macOS", bundle.Windows: "Windows"}[system])
+			names = append(names, system.Title())
 		}
 	}
 	return strings.Join(names, " and ")

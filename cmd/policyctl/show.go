@@ -47,7 +47,7 @@ func (f *showFlags) show(cmd *cobra.Command, args []string) error {
 		locate(view, source.origins[choice.Group])
 		return cli.Print(cmd, view, view.WriteText)
 	}
-	content, found := diff.Content(side.Bundles[choice.Bundle], f.file)
+	content, found := side.Bundles[choice.Bundle].Content(f.file)
 	if !found {
 		return problem.New("usage", "run the command without --file to list the files", "the bundle has no file %q", f.file)
 	}

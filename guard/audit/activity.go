@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,10 +25,9 @@ const maxCountedRules = 256
 func (c *Collector) Expect(b *bundle.Bundle) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if i := slices.IndexFunc(b.Files, func(f bundle.File) bool { return f.Path == RuleNamesFile }); i >= 0 {
-		for _, name := range strings.Fields(string(b.Contents[i])) {
-			c.expected[name] = true
-		}
+	names, _ := b.Content(RuleNamesFile)
+	for name := range strings.FieldsSeq(string(names)) {
+		c.expected[name] = true
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"example.com/policyd/copilot/hookplan"
 	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/guard/event"
+	"example.com/policyd/internal/cli"
 	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/finding"
 )
@@ -43,7 +44,7 @@ func (c Case) fault() (fault, fix string) {
 	_, isObject := c.Args.(map[string]any)
 	switch {
 	case event == "":
-		return fmt.Sprintf("Copilot has no event %q", c.Event), finding.Suggest(string(c.Event), strings.Fields(strings.Trim(fmt.Sprint(copilot.Events()), "[]")))
+		return fmt.Sprintf("Copilot has no event %q", c.Event), finding.Suggest(string(c.Event), cli.Strings(copilot.Events()))
 	case !hookplan.IsToolEvent(event) && (c.Command != "" || c.Tool != "" || c.Args != nil):
 		return fmt.Sprintf("%s is not about a tool", event), "remove command, tool and args; give the event's fields under input"
 	case hookplan.IsToolEvent(event) && c.Command == "" && c.Tool == "":

@@ -118,7 +118,7 @@ func (r *Result) headline() string {
 	if r.Status == Passed && r.Verdict != hookrun.None {
 		line += " -> " + string(r.Verdict)
 	}
-	where := []string{strings.Join(r.Groups, ", "), strings.ReplaceAll(strings.Trim(fmt.Sprint(r.Systems), "[]"), " ", ", ")}
+	where := []string{strings.Join(r.Groups, ", "), strings.Join(cli.Strings(r.Systems), ", ")}
 	if r.Copilot {
 		where[1] = "Copilot CLI"
 	}

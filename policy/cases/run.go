@@ -86,7 +86,7 @@ func subjectsOf(p *bundle.Policy, bundles map[bundle.Digest]*bundle.Bundle) (sub
 				spans = append(spans, special.Timeline...)
 			}
 			seen := map[bundle.Digest]bool{}
-			plain := p.Groups[name].Timeline[len(p.Groups[name].Timeline)-1]
+			plain := bundle.Span{Bundle: p.Plain(name)}
 			for _, span := range slices.Insert(spans, 0, plain) {
 				if seen[span.Bundle] {
 					continue

@@ -13,7 +13,6 @@ import (
 	"example.com/policyd/copilot"
 	"example.com/policyd/copilot/hookplan"
 	"example.com/policyd/internal/plainjson"
-	"example.com/policyd/policy/diff"
 )
 
 // What we own in a repository.
@@ -93,7 +92,7 @@ func (e *Export) instructions(b *bundle.Bundle, entry copilot.Entry) *copilot.En
 		return nil
 	}
 	if !slices.ContainsFunc(e.Files, func(f bundle.Source) bool { return f.Path == output }) {
-		text, _ := diff.Content(b, strings.TrimPrefix(entry.Args[flag+1], bundle.PolicyDirVar+"/"))
+		text, _ := b.Content(strings.TrimPrefix(entry.Args[flag+1], bundle.PolicyDirVar+"/"))
 		e.Files = append(e.Files, bundle.Source{Path: output, Data: []byte(plainjson.Line(map[string]string{"additionalContext": string(text)}) + "\n")})
 	}
 	return repositoryEntry(copilot.Entry{Name: "instructions"}, "cat "+output)

@@ -17,6 +17,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/guard/audit"
+	"example.com/policyd/internal/cli"
 	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/policy/surfaces"
 )
@@ -30,16 +31,12 @@ type Side struct {
 	Bundles map[bundle.Digest]*bundle.Bundle
 }
 
-// plain returns what a group runs when no exception applies. A group that the policy lacks starts from the base.
+// plain returns the bundle of [bundle.Policy.Plain], or nil for no policy.
 func (s Side) plain(group string) *bundle.Bundle {
 	if s.Policy == nil {
 		return nil
 	}
-	g, known := s.Policy.Groups[group]
-	if !known {
-		g = s.Policy.Groups[bundle.DefaultGroup]
-	}
-	return s.Bundles[g.Timeline[len(g.Timeline)-1].Bundle]
+	return s.Bundles[s.Policy.Plain(group)]
 }
 
 // Action says what became of a part.
@@ -121,8 +118,8 @@ func compareBundles(before, after *bundle.Bundle) map[bundle.OS][]Change {
 	files := compare(fileParts(before), fileParts(after))
 	for i, change := range files {
 		if change.Action == Changed && change.Name != surfaces.RulesPath && change.Name != audit.RuleNamesFile { // those show as rules
-			old, _ := Content(before, change.Name)
-			current, _ := Content(after, change.Name)
+			old, _ := before.Content(change.Name)
+			current, _ := after.Content(change.Name)
 			if isText(old) && isText(current) {
 				files[i].Patch = patch(string(old), string(current))
 			}
@@ -227,5 +224,5 @@ func title(s Section, groups int) string {
 	if len(s.Systems) == len(bundle.Systems()) {
 		return who
 	}
-	return who + " on " + strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Systems), "[]"), " ", " and ")
+	return who + " on " + strings.Join(cli.Strings(s.Systems), " and ")
 }

@@ -65,7 +65,7 @@ func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
 	if b == nil {
 		return p
 	}
-	compiled, _ := Content(b, surfaces.RulesPath)
+	compiled, _ := b.Content(surfaces.RulesPath)
 	rules.Describe(compiled, func(name, description string) { p.add(GuardRule, name, description) })
 	target := b.Targets[system]
 	hooks, _ := copilot.ParseHooks(target.Hooks) // what we cannot read shows as another change
@@ -151,15 +151,6 @@ func fileParts(b *bundle.Bundle) (p parts) {
 		p.add(File, f.Path, fmt.Sprintf("%d bytes%s, sha256 %s", f.Size, mode, f.SHA256.Short()))
 	}
 	return p
-}
-
-// Content returns a file of a bundle, or false.
-func Content(b *bundle.Bundle, path string) ([]byte, bool) {
-	i, found := slices.BinarySearchFunc(b.Files, path, func(f bundle.File, path string) int { return cmp.Compare(f.Path, path) })
-	if !found {
-		return nil, false
-	}
-	return b.Contents[i], true
 }
 
 // fleetParts is who gets what: groups, assignments and exceptions.
