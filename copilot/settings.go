@@ -15,6 +15,9 @@ import (
 // Settings is a managed-settings.json, as encoding/json decodes it.
 type Settings = map[string]any
 
+// ManagedHooksOnly is the setting that stops the hooks of users and repositories.
+const ManagedHooksOnly = "allowManagedHooksOnly"
+
 // userSettings are keys of a user's settings.json, Copilot's or Claude Code's, with what to use instead.
 var userSettings = map[string]string{
 	"deniedUrls":         `use permissions.deny with "Domain(HOST)"`,

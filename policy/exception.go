@@ -11,6 +11,7 @@ import (
 	"example.com/policyd/copilot"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 )
 
 const maxExceptions = 1000
@@ -104,7 +105,7 @@ func (e *exception) prepare(groups []string, taken map[string]bool, found *findi
 		for _, name := range list {
 			kind := []liftKind{liftRule, liftHook, liftSetting}[i]
 			if kind == liftHook {
-				name.Value = strings.TrimSuffix(strings.TrimPrefix(name.Value, "hooks/"), ".json")
+				name.Value = folder.HookName(name.Value)
 			}
 			e.lifts = append(e.lifts, lift{kind, name})
 		}

@@ -126,18 +126,19 @@ var cmdlet = regexp.MustCompile(`^(Add|ConvertFrom|ConvertTo|Get|Invoke|New|Out|
 
 func (f *fitting) startsHere(run shell.Run) bool {
 	file, extension := f.file(run), shell.Extension(run.Path)
+	forWindows := slices.Contains([]string{".exe", ".ps1", ".bat", ".cmd"}, extension)
 	switch {
 	case !copilot.PathFits(run.Path, f.system):
 		return false
 	case file != nil && file.Native() != "":
 		return file.Native() == f.system
 	case f.system != bundle.Windows:
-		windowsOnly := slices.Contains([]string{".exe", ".ps1", ".bat", ".cmd"}, extension) || cmdlet.MatchString(run.Path) || run.Path == "powershell" || run.Path == "&"
+		windowsOnly := forWindows || cmdlet.MatchString(run.Path) || run.Path == "powershell" || run.Path == "&"
 		return !windowsOnly || file != nil && len(file.Shebang()) > 0
 	case file != nil && f.key == "exec":
 		return extension == ".exe"
 	}
-	return extension != ".sh" && file == nil || slices.Contains([]string{".exe", ".ps1", ".bat", ".cmd"}, extension)
+	return extension != ".sh" && file == nil || forWindows
 }
 
 func (f *fitting) isNative(program string) bool {

@@ -30,7 +30,7 @@ type form struct {
 // addHookFile adds the file at a path within hooks/.
 func (g *group) addHookFile(name string, file *folder.File) {
 	if !strings.EqualFold(path.Ext(name), ".json") || strings.Contains(name, "/") {
-		if !folder.IsReadme(name) {
+		if !folder.IsMarkdown(name) {
 			g.found.Error(finding.Start(file.Name), folder.CodeUnexpectedFile, "name a hook file hooks/NAME.json, and move anything else into scripts/", "only *.json files directly in hooks/ are read")
 		}
 		return

@@ -12,8 +12,6 @@ import (
 	"example.com/policyd/policy/folder"
 )
 
-const managedHooksOnly = "allowManagedHooksOnly"
-
 // readSettings returns an object, which is empty if the file is absent or unreadable.
 func (c *compiler) readSettings(file *folder.File) *document.Node {
 	if c.settings[file] == nil {
@@ -148,7 +146,7 @@ func liftSettings(root *document.Node, names []string) *document.Node {
 			switch name := prefix + member.Key; {
 			case !slices.Contains(names, name):
 				member.Value = lift(member.Value, name+".")
-			case name == managedHooksOnly: // a guard that denies needs it stated
+			case name == copilot.ManagedHooksOnly: // a guard that denies needs it stated
 				member.Value = &document.Node{Kind: document.Bool, At: member.Value.At, Text: "false"}
 			default:
 				continue

@@ -45,6 +45,11 @@ func within(reference string) (string, bool) {
 
 func (s *shipped) has(name string) bool { return s.files[name] != nil || s.folders[name] }
 
+// namesake returns the group's file that has a path's last name, in any letter case, or "".
+func (s *shipped) namesake(name string) string {
+	return s.byBase[strings.ToLower(path.Base(strings.ReplaceAll(name, `\`, "/")))]
+}
+
 // checkReferences checks each path under ${POLICY_DIR} in a word, which may be an option or a piece of code.
 func (s *shipped) checkReferences(word string, at finding.Position, found *finding.List) {
 	for _, rest := range strings.Split(word, bundle.PolicyDirVar)[1:] {
@@ -65,7 +70,7 @@ func (s *shipped) checkReferences(word string, at finding.Position, found *findi
 
 func (s *shipped) reportMissing(name string, at finding.Position, found *finding.List) {
 	fix := "add the file under scripts/, or correct the path"
-	switch other := s.byBase[strings.ToLower(path.Base(strings.ReplaceAll(name, `\`, "/")))]; {
+	switch other := s.namesake(name); {
 	case s.files[other] != nil:
 		fix = "did you mean " + bundle.PolicyDirVar + "/" + other + "?"
 	case other != "":

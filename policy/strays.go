@@ -2,7 +2,6 @@ package policy
 
 import (
 	"bytes"
-	"path"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ func straysIn(file *folder.File) (strays []stray) {
 func (f *fitting) checkStrays(file *folder.File) {
 	for _, s := range f.traitsOf(file).strays {
 		name := strings.ReplaceAll(s.path, `\`, "/")
-		if f.shipped.files[f.shipped.byBase[strings.ToLower(path.Base(name))]] != nil {
+		if f.shipped.files[f.shipped.namesake(name)] != nil {
 			f.found.Error(s.at, CodeRelativePath, `find it from the script's own folder: "$(dirname "$0")", or $PSScriptRoot`,
 				"%s is looked for in the open repository, which would then supply the policy", s.path)
 		} else if shell.IsScript(name) || strings.HasPrefix(name, "./") {

@@ -76,12 +76,12 @@ func (g *group) warnOfOutput(h hook) {
 }
 
 func (g *group) warnOfRewrites() {
-	if g.merged.Get(managedHooksOnly) != nil {
+	if g.merged.Get(copilot.ManagedHooksOnly) != nil {
 		return
 	}
 	for _, h := range g.hooks {
 		if h.traits.denies.File != "" && h.Event.Guards() {
-			g.found.Warn(h.Node.At, CodeRewritable, `set "`+managedHooksOnly+`" in managed-settings.json: true stops users' and repositories' hooks, false accepts the risk`,
+			g.found.Warn(h.Node.At, CodeRewritable, `set "`+copilot.ManagedHooksOnly+`" in managed-settings.json: true stops users' and repositories' hooks, false accepts the risk`,
 				"a user's or repository's hook can rewrite a command after this hook has passed it")
 			return
 		}

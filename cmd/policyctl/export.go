@@ -72,8 +72,12 @@ func (f *cloudAgentFlags) export(cmd *cobra.Command, args []string) error {
 }
 
 func (f *cloudAgentFlags) write(w io.Writer, result cloudAgentResult) {
+	label := "updated"
+	if f.check {
+		label = "out of date:"
+	}
 	for _, path := range result.Changed {
-		fmt.Fprintln(w, map[bool]string{false: "updated", true: "out of date:"}[f.check], cli.Text(path))
+		fmt.Fprintln(w, label, cli.Text(path))
 	}
 	for _, note := range result.Notes {
 		fmt.Fprintln(w, "note:", cli.Text(note))

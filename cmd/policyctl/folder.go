@@ -2,10 +2,7 @@ package main
 
 import (
 	"errors"
-	"path"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,13 +30,7 @@ func compileFolder(cmd *cobra.Command, dir string) (*policy.Compiled, error) {
 }
 
 // findingsIn names each file from the working folder, so that a terminal can open it.
-func findingsIn(dir string, found finding.List) finding.List {
-	found = slices.Clone(found)
-	for i, f := range found {
-		found[i].File = path.Join(filepath.ToSlash(dir), f.File)
-	}
-	return found
-}
+func findingsIn(dir string, found finding.List) finding.List { return found.In(dir) }
 
 // compilePolicy is compileFolder for commands that would seem to succeed on the wrong folder.
 func compilePolicy(cmd *cobra.Command, dir string) (*policy.Compiled, error) {

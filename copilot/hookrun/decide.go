@@ -3,6 +3,7 @@ package hookrun
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"example.com/policyd/bundle"
@@ -73,9 +74,9 @@ func (d Decision) Check(want Verdict) error {
 func (o Outcome) fault(format string, args ...any) error {
 	text := o.Hook + " " + fmt.Sprintf(format, args...)
 	if o.Stderr != "" {
-		return fmt.Errorf("%s: %s", text, o.Stderr)
+		text += ": " + o.Stderr
 	}
-	return fmt.Errorf("%s", text)
+	return errors.New(text)
 }
 
 func (d Decision) String() string {

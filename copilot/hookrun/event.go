@@ -32,8 +32,9 @@ func rulesOf(event string) rules {
 
 // Verdicts lists what hooks can make of an event.
 func Verdicts(event string) []Verdict {
-	if r := rulesOf(event); r.onFailure != Deny {
+	r := rulesOf(event)
+	if r.onFailure != Deny {
 		return append([]Verdict{Allow}, r.verdicts...)
 	}
-	return rulesOf(event).verdicts
+	return r.verdicts
 }

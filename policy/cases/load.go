@@ -38,7 +38,7 @@ type Suite struct {
 func Load(dir string, found *finding.List) *Suite {
 	files, err := folder.Read(dir, found)
 	if err != nil {
-		found.Error(finding.Start("tests"), CodeBadCase, "check the folder's name and permissions", "%v", err)
+		found.Error(finding.Start(folder.TestsDir), CodeBadCase, "check the folder's name and permissions", "%v", err)
 	}
 	return Read(cmp.Or(files, new(folder.Folder)), found)
 }
@@ -56,7 +56,7 @@ func readLayer(layer folder.Layer, found *finding.List) map[string]*file {
 	files := map[string]*file{}
 	for name, f := range layer {
 		switch extension := strings.ToLower(path.Ext(name)); {
-		case !strings.HasPrefix(name, "tests/") || folder.IsReadme(name):
+		case !strings.HasPrefix(name, folder.TestsDir+"/") || folder.IsMarkdown(name):
 		case extension == ".yaml" || extension == ".yml":
 			files[name] = parseFile(f.Name, f.Data, found)
 		default:
@@ -97,7 +97,6 @@ func (s *Suite) of(group string) (merged file) {
 
 // skips reports whether an item of a skip list, such as "audit" or "hooks/audit.json", names a hook.
 func skips(item document.Text, hook string) bool {
-	name := strings.TrimSuffix(strings.TrimPrefix(item.Value, "hooks/"), ".json")
-	rest, named := strings.CutPrefix(hook, name)
+	rest, named := strings.CutPrefix(hook, folder.HookName(item.Value))
 	return named && (rest == "" || rest[0] == '/' || rest[0] == '#')
 }

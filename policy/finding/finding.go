@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"example.com/policyd/internal/cli"
@@ -77,6 +79,15 @@ func (l List) Sorted() List {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
 			cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Fix, b.Fix))
 	}))
+}
+
+// In names each file from the working folder, given the policy folder, so that a terminal can open it.
+func (l List) In(dir string) List {
+	l = slices.Clone(l)
+	for i, f := range l {
+		l[i].File = path.Join(filepath.ToSlash(dir), f.File)
+	}
+	return l
 }
 
 // WriteText prints each finding in the form that editors link to, with its fix below.

@@ -31,15 +31,22 @@ const (
 
 // The parts of a policy folder.
 const (
-	ConfigFile   = "policy.yaml"
-	SettingsFile = "managed-settings.json"
-	HooksDir     = "hooks"
-	ScriptsDir   = "scripts"
-	GroupsDir    = "groups"
+	ConfigFile      = "policy.yaml"
+	SettingsFile    = "managed-settings.json"
+	GuardFile       = "guard.yaml"
+	HooksDir        = "hooks"
+	ScriptsDir      = "scripts"
+	InstructionsDir = "instructions"
+	PluginsDir      = "plugins"
+	TestsDir        = "tests"
+	GroupsDir       = "groups"
 )
 
 // layerParts are what the base and each group may hold. Those with an extension are files.
-var layerParts = []string{SettingsFile, "guard.yaml", HooksDir, ScriptsDir, "instructions", "plugins", "tests"}
+var layerParts = []string{SettingsFile, GuardFile, HooksDir, ScriptsDir, InstructionsDir, PluginsDir, TestsDir}
+
+// TooLargeFix is the fix for files that are over the limits of a bundle.
+const TooLargeFix = "deliver large programs with your MDM, and name them under requires in policy.yaml"
 
 // Layer holds the files of the base policy or of one group, by their path within it.
 type Layer map[string]*File
@@ -115,7 +122,7 @@ func (w *walker) children(dir entry) (children []entry) {
 
 func (w *walker) refuse(at entry, format string, limit int) {
 	if !w.overLimit {
-		w.found.Error(finding.Start(at.name), document.CodeTooLarge, "deliver large programs with your MDM, and name them under requires in policy.yaml", format, limit)
+		w.found.Error(finding.Start(at.name), document.CodeTooLarge, TooLargeFix, format, limit)
 	}
 	w.overLimit = true
 }
@@ -207,7 +214,7 @@ func (w *walker) unexpected(file string, parts []string) {
 func (w *walker) groups(dir entry, groups map[string]Layer) {
 	for _, child := range w.children(dir) {
 		switch name := path.Base(child.name); {
-		case name[0] == '.' || IsReadme(name) || !w.resolve(&child):
+		case name[0] == '.' || IsMarkdown(name) || !w.resolve(&child):
 		case !child.info.IsDir():
 			w.found.Error(finding.Start(child.name), CodeUnexpectedFile, "move it into groups/NAME/", "groups/ holds one folder for each group")
 		case name == bundle.DefaultGroup:
@@ -232,7 +239,7 @@ func (w *walker) add(e entry, inLayer string, layer Layer) {
 		}
 		return
 	}
-	layer[inLayer] = &File{Name: e.name, real: e.real, verbatim: !strings.HasPrefix(inLayer, ScriptsDir+"/") && !strings.HasPrefix(inLayer, "plugins/")}
+	layer[inLayer] = &File{Name: e.name, real: e.real, verbatim: !strings.HasPrefix(inLayer, ScriptsDir+"/") && !strings.HasPrefix(inLayer, PluginsDir+"/")}
 	w.files, w.size = append(w.files, layer[inLayer]), w.size+e.info.Size()
 	if len(w.files) > bundle.MaxFiles {
 		w.refuse(e, "the policy has over %d files", bundle.MaxFiles)
@@ -242,8 +249,13 @@ func (w *walker) add(e entry, inLayer string, layer Layer) {
 	}
 }
 
-// IsReadme reports whether a file is notes for people.
-func IsReadme(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
+// HookName returns the name by which tests and exceptions mean a hook, which they may write as hooks/NAME.json.
+func HookName(written string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(written, HooksDir+"/"), ".json")
+}
+
+// IsMarkdown reports whether a file is named as Markdown. Among hooks, tests and groups, that is notes for people.
+func IsMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
 
 // isLeftover reports whether an editor, a file manager or git made the file.
 func isLeftover(name string) bool {

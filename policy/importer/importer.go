@@ -21,13 +21,12 @@ import (
 	"example.com/policyd/policy"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 	"example.com/policyd/problem"
 )
 
 // CodeUnsettled is the finding for what an import leaves to the admin.
 const CodeUnsettled finding.Code = "import-unsettled"
-
-const settingsFile = "managed-settings.json"
 
 // Options are what cannot always be told from a file's path.
 type Options struct {
@@ -63,7 +62,7 @@ func Import(file, dir string, opts Options) (*Result, error) {
 	if opts.Name != plainName(opts.Name) {
 		return nil, problem.New("usage", "use letters, digits, - and _", "%q cannot name a hook file", opts.Name)
 	}
-	if parent := filepath.Dir(filepath.Clean(dir)); slices.Contains([]string{"hooks", "scripts"}, filepath.Base(dir)) && isPolicy(parent) {
+	if parent := filepath.Dir(filepath.Clean(dir)); slices.Contains([]string{folder.HooksDir, folder.ScriptsDir}, filepath.Base(dir)) && isPolicy(parent) {
 		return nil, problem.New("usage", "pass --into "+parent, "%s is a part of a policy folder, not the folder itself", dir)
 	}
 	im := &importer{files: map[string]bundle.Source{}, edits: map[*document.Node][]edit{}}
@@ -97,7 +96,7 @@ func (im *importer) convert(file string, root *document.Node, opts Options) ([]b
 	if hooks == nil && filepath.Base(filepath.Dir(file)) == ".claude" {
 		return nil, problem.New("nothing-to-import", "write what you need of them in managed-settings.json", "%s has no hooks, and Claude Code's other settings are not Copilot's", file)
 	} else if hooks == nil {
-		return []bundle.Source{{Path: settingsFile, Data: encode(im.unwrapped(root), nil)}}, nil
+		return []bundle.Source{{Path: folder.SettingsFile, Data: encode(im.unwrapped(root), nil)}}, nil
 	}
 	repository, err := filepath.Abs(cmp.Or(opts.Repository, findRepository(file)))
 	if err != nil {
@@ -110,20 +109,20 @@ func (im *importer) convert(file string, root *document.Node, opts Options) ([]b
 	im.self, _ = im.resolve(file, ".")
 	im.readEntries(hooks.Get("hooks"))
 	if im.tooLarge {
-		return nil, problem.New(bundle.CodeTooLarge, "deliver large programs with your MDM, and name them under requires in policy.yaml",
+		return nil, problem.New(bundle.CodeTooLarge, folder.TooLargeFix,
 			"the scripts and what they use are over the limit of %d files and %d MB", bundle.MaxFiles, bundle.MaxSize>>20)
 	}
 	name := cmp.Or(opts.Name, nameOf(file))
-	place := im.placer("scripts/" + name)
+	place := im.placer(folder.ScriptsDir + "/" + name)
 	var outputs []bundle.Source
 	for _, source := range slices.Sorted(maps.Keys(im.files)) {
 		outputs = append(outputs, bundle.Source{Path: place(source), Data: im.files[source].Data, Executable: im.files[source].Executable})
 	}
-	return append(outputs, bundle.Source{Path: "hooks/" + name + ".json", Data: encode(hooks, im.applyEdits(place))}), nil
+	return append(outputs, bundle.Source{Path: folder.HooksDir + "/" + name + ".json", Data: encode(hooks, im.applyEdits(place))}), nil
 }
 
 // placer says where a path of the repository goes. Files keep their places relative to each other.
-func (im *importer) placer(folder string) func(string) string {
+func (im *importer) placer(into string) func(string) string {
 	var dirs []string
 	for name := range im.files {
 		dirs = append(dirs, path.Dir(name))
@@ -142,7 +141,7 @@ func (im *importer) placer(folder string) func(string) string {
 			shared = path.Dir(shared)
 		}
 	}
-	return func(name string) string { return path.Join(folder, strings.TrimPrefix(name+"/", shared+"/")) }
+	return func(name string) string { return path.Join(into, strings.TrimPrefix(name+"/", shared+"/")) }
 }
 
 func within(name, dir string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
@@ -152,43 +151,43 @@ func write(dir string, outputs []bundle.Source) (names []string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	folder, err := os.OpenRoot(dir)
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
 	}
-	defer folder.Close()
+	defer root.Close()
 	var fresh []bundle.Source
 	for _, out := range outputs {
 		names = append(names, out.Path)
-		present, err := folder.ReadFile(out.Path)
+		present, err := root.ReadFile(out.Path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			fresh = append(fresh, out)
 		case err == nil && bytes.Equal(present, out.Data):
-		case err == nil && out.Path == settingsFile && fill(present, out.Data) != nil: // the only output
-			return names, folder.WriteFile(out.Path, fill(present, out.Data), 0o644)
+		case err == nil && out.Path == folder.SettingsFile && fill(present, out.Data) != nil: // the only output
+			return names, root.WriteFile(out.Path, fill(present, out.Data), 0o644)
 		default:
 			return nil, problem.New("exists", "import hooks under another --name; import settings into an empty folder, and merge the two by hand",
 				"%s is already there, and differs; nothing was written", filepath.Join(dir, out.Path))
 		}
 	}
 	for _, out := range fresh {
-		if err := create(folder, out); err != nil {
+		if err := create(root, out); err != nil {
 			return nil, err
 		}
 	}
 	return names, nil
 }
 
-func create(folder *os.Root, out bundle.Source) error {
+func create(root *os.Root, out bundle.Source) error {
 	mode := fs.FileMode(0o644)
 	if out.Executable {
 		mode = 0o755
 	}
-	if err := folder.MkdirAll(path.Dir(out.Path), 0o755); err != nil {
+	if err := root.MkdirAll(path.Dir(out.Path), 0o755); err != nil {
 		return err
 	}
-	f, err := folder.OpenFile(out.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	f, err := root.OpenFile(out.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -207,9 +206,8 @@ func lint(dir string, files []string) (found finding.List, err error) {
 	}
 	for _, f := range compiled.Findings {
 		if slices.Contains(files, f.File) {
-			f.File = path.Join(filepath.ToSlash(dir), f.File)
 			found = append(found, f)
 		}
 	}
-	return found, nil
+	return found.In(dir), nil
 }

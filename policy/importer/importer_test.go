@@ -11,6 +11,7 @@ import (
 	"example.com/policyd/internal/rig"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 	"example.com/policyd/problem"
 )
 
@@ -154,14 +155,14 @@ func TestManagedSettings(t *testing.T) {
 func TestSettingsJoinOnlyComments(t *testing.T) {
 	repo, dir := t.TempDir(), t.TempDir()
 	rig.WriteFiles(t, repo, map[string]string{"a.json": `{"model":"auto"}`, "b.json": `{"model":"other"}`})
-	rig.WriteFiles(t, dir, map[string]string{settingsFile: "{ // one\n} // two }\n"})
+	rig.WriteFiles(t, dir, map[string]string{folder.SettingsFile: "{ // one\n} // two }\n"})
 	if _, err := Import(filepath.Join(repo, "a.json"), dir, Options{}); err != nil {
 		t.Error(err)
 	}
 	if _, err := Import(filepath.Join(repo, "b.json"), dir, Options{}); !problem.Is(err, "exists") {
 		t.Errorf("over settings: %v", err)
 	}
-	if got := rig.ReadFile(t, filepath.Join(dir, settingsFile)); got != "{ // one\n\n  \"model\": \"auto\"\n} // two }\n" {
+	if got := rig.ReadFile(t, filepath.Join(dir, folder.SettingsFile)); got != "{ // one\n\n  \"model\": \"auto\"\n} // two }\n" {
 		t.Error(got)
 	}
 }

@@ -2,6 +2,7 @@
 //
 // It reads commands without running them, so it follows only what is written out: literal words, simple
 // assignments and cd. Any other variable stays as $NAME, and a command substitution as $(PROGRAM).
+// It tells lint which files a hook needs; what an agent's command would do is for package guard/script.
 package shell
 
 import (

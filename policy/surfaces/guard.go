@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/policyd/copilot"
 	"example.com/policyd/guard/event"
 	"example.com/policyd/guard/rules"
 	"example.com/policyd/policy/document"
@@ -134,7 +135,7 @@ func (g *guardPolicy) add(rule rules.Rule, mode document.Text) {
 }
 
 func (g *guardPolicy) requireHooksChoice(settings map[string]any, found *finding.List) {
-	if _, stated := settings["allowManagedHooksOnly"]; stated || g.deniesAt == (finding.Position{}) {
+	if _, stated := settings[copilot.ManagedHooksOnly]; stated || g.deniesAt == (finding.Position{}) {
 		return
 	}
 	found.Error(g.deniesAt, CodeHooksChoice,

@@ -2,7 +2,6 @@ package surfaces
 
 import (
 	"fmt"
-	"path"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -10,6 +9,7 @@ import (
 	"example.com/policyd/internal/textfile"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 )
 
 // CodeNotLoaded marks a file under instructions/ or plugins/ that no session would get.
@@ -45,14 +45,12 @@ func readMarkdown(file File, found *finding.List) (m markdown, ok bool) {
 	return m, true
 }
 
-func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
-
 // readInstructions joins the files, in the order of their names, into the text that a session gets.
 func readInstructions(files Layer, found *finding.List) string {
 	var all strings.Builder
 	for _, name := range files.paths() {
 		file := files[name]
-		if !isMarkdown(name) {
+		if !folder.IsMarkdown(name) {
 			found.Warn(finding.Start(file.Name), CodeNotLoaded, "rename it to end in .md, or remove it", "only .md files are given to sessions")
 			continue
 		}

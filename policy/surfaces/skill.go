@@ -8,6 +8,7 @@ import (
 
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 )
 
 // Finding codes of skills, commands and agents.
@@ -29,7 +30,7 @@ func (p *plugin) checkSkills(folders []string, found *finding.List) int {
 	for _, name := range p.within(folders...) {
 		file := p.files[name]
 		if path.Base(name) != skillFile {
-			if isMarkdown(name) && !p.inSkill(name) {
+			if folder.IsMarkdown(name) && !p.inSkill(name) {
 				found.Warn(finding.Start(file.Name), CodeNotLoaded, "a skill is skills/NAME/SKILL.md, in that letter case", "Copilot does not load this file as a skill")
 			}
 			continue
@@ -67,7 +68,7 @@ func (p *plugin) inSkill(name string) bool {
 // checkPrompts checks commands or agents, and returns how many there are.
 func (p *plugin) checkPrompts(folders []string, needDescription bool, found *finding.List) (count int) {
 	for _, name := range p.within(folders...) {
-		if isMarkdown(name) {
+		if folder.IsMarkdown(name) {
 			p.readPrompt(name, needDescription, found)
 			count++
 		}

@@ -15,13 +15,14 @@ import (
 	"example.com/policyd/guard/level"
 	"example.com/policyd/guard/rules"
 	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
 )
 
 // In the admin's folder.
 const (
-	guardFile       = "guard.yaml"
-	instructionsDir = "instructions/"
-	pluginsDir      = "plugins/"
+	guardFile       = folder.GuardFile
+	instructionsDir = folder.InstructionsDir + "/"
+	pluginsDir      = folder.PluginsDir + "/"
 )
 
 // RulesPath is where a bundle has the guard's compiled rules.
