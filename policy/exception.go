@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/policyd/bundle"
-	"example.com/policyd/copilot"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
 	"example.com/policyd/policy/folder"
@@ -33,39 +32,6 @@ type exception struct {
 	ids     []bundle.DeviceID
 	lifts   lifts
 	inGroup map[string]lifts // the lifts that each group has something for
-}
-
-type liftKind string
-
-const (
-	liftRule    liftKind = "rule"
-	liftHook    liftKind = "hook"
-	liftSetting liftKind = "setting"
-)
-
-type lift struct {
-	kind liftKind
-	document.Text
-}
-
-type lifts []lift
-
-func (l lifts) of(kind liftKind) (names []string) {
-	for _, one := range l {
-		if one.kind == kind {
-			names = append(names, one.Value)
-		}
-	}
-	return names
-}
-
-// names spells the lifts as reports show them, sorted: "rule:sudo".
-func (l lifts) names() (names []string) {
-	for _, one := range l {
-		names = append(names, string(one.kind)+":"+one.Value)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 func (e *exception) record() bundle.Exception {
@@ -166,31 +132,6 @@ func (e *exception) match(groups []string, liftable map[string]map[liftKind][]st
 		}
 		if !matched {
 			found.Error(l.At, CodeBadException, finding.Suggest(l.Value, liftable[groups[0]][l.kind]), "the policy of these devices has no %s %q to lift", l.kind, l.Value)
-		}
-	}
-}
-
-// liftable lists, sorted, the names that an exception may lift in the group.
-func (g *group) liftable() map[liftKind][]string {
-	names := map[liftKind][]string{liftRule: g.surfaces.Rules(), liftSetting: settingNames(g.merged)}
-	for _, h := range g.hooks {
-		names[liftHook] = append(names[liftHook], h.names()...)
-	}
-	for kind, list := range names {
-		names[kind] = slices.Compact(slices.Sorted(slices.Values(list)))
-	}
-	return names
-}
-
-// checkLifted checks that Copilot accepts the settings that remain.
-func (g *group) checkLifted(all lifts) {
-	if i := slices.IndexFunc(all, func(l lift) bool { return l.kind == liftSetting }); i >= 0 {
-		var found finding.List
-		copilot.CheckSettings(liftSettings(g.merged, all.of(liftSetting)), &found)
-		for _, f := range found {
-			if f.Severity == finding.Error {
-				g.found.Error(all[i].At, CodeBadException, "lift the whole block", "with this lifted, Copilot would reject the settings: %s", f.Message)
-			}
 		}
 	}
 }

@@ -243,11 +243,3 @@ func (r *reader) assign(assignments []*syntax.Assign) {
 		}
 	}
 }
-
-func size(values []string) (bytes int) {
-	const header = 16
-	for _, value := range values {
-		bytes += len(value) + header
-	}
-	return bytes
-}

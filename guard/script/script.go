@@ -213,3 +213,13 @@ func derived(inputs ...string) string {
 	}
 	return someOutput
 }
+
+func lines(items []string) string { return strings.Join(items, "\n") + "\n" }
+
+func size(values []string) (bytes int) {
+	const header = 16
+	for _, value := range values {
+		bytes += len(value) + header
+	}
+	return bytes
+}

@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/policyd/copilot"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+)
+
+type liftKind string
+
+const (
+	liftRule    liftKind = "rule"
+	liftHook    liftKind = "hook"
+	liftSetting liftKind = "setting"
+)
+
+type lift struct {
+	kind liftKind
+	document.Text
+}
+
+type lifts []lift
+
+func (l lifts) of(kind liftKind) (names []string) {
+	for _, one := range l {
+		if one.kind == kind {
+			names = append(names, one.Value)
+		}
+	}
+	return names
+}
+
+// names spells the lifts as reports show them, sorted: "rule:sudo".
+func (l lifts) names() (names []string) {
+	for _, one := range l {
+		names = append(names, string(one.kind)+":"+one.Value)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// liftable lists, sorted, the names that an exception may lift in the group.
+func (g *group) liftable() map[liftKind][]string {
+	names := map[liftKind][]string{liftRule: g.surfaces.Rules(), liftSetting: settingNames(g.merged)}
+	for _, h := range g.hooks {
+		names[liftHook] = append(names[liftHook], h.names()...)
+	}
+	for kind, list := range names {
+		names[kind] = slices.Compact(slices.Sorted(slices.Values(list)))
+	}
+	return names
+}
+
+// checkLifted checks that Copilot accepts the settings that remain.
+func (g *group) checkLifted(all lifts) {
+	if i := slices.IndexFunc(all, func(l lift) bool { return l.kind == liftSetting }); i >= 0 {
+		var found finding.List
+		copilot.CheckSettings(liftSettings(g.merged, all.of(liftSetting)), &found)
+		for _, f := range found {
+			if f.Severity == finding.Error {
+				g.found.Error(all[i].At, CodeBadException, "lift the whole block", "with this lifted, Copilot would reject the settings: %s", f.Message)
+			}
+		}
+	}
+}
+
+// liftSettings removes each named setting: a dotted name, or NAME=RULE for one permission rule.
+func liftSettings(root *document.Node, names []string) *document.Node {
+	if len(names) == 0 {
+		return root
+	}
+	var lift func(node *document.Node, prefix string) *document.Node
+	lift = func(node *document.Node, prefix string) *document.Node {
+		rest := &document.Node{Kind: node.Kind, At: node.At, Text: node.Text}
+		for _, item := range node.Items {
+			if !slices.Contains(names, strings.TrimSuffix(prefix, ".")+"="+item.Text) {
+				rest.Items = append(rest.Items, item)
+			}
+		}
+		for _, member := range node.Members {
+			switch name := prefix + member.Key; {
+			case !slices.Contains(names, name):
+				member.Value = lift(member.Value, name+".")
+			case name == copilot.ManagedHooksOnly: // a guard that denies needs it stated
+				member.Value = &document.Node{Kind: document.Bool, At: member.Value.At, Text: "false"}
+			default:
+				continue
+			}
+			rest.Members = append(rest.Members, member)
+		}
+		return rest
+	}
+	return lift(root, "")
+}
+
+// settingNames lists what [liftSettings] can remove.
+func settingNames(root *document.Node) (names []string) {
+	eachSetting(root, nil, func(path []string, value *document.Node) {
+		name := strings.Join(path, ".")
+		names = append(names, name)
+		if name == "permissions.deny" || name == "permissions.ask" {
+			for _, rule := range value.Items {
+				names = append(names, name+"="+rule.Text)
+			}
+		}
+	})
+	return names
+}

@@ -1,0 +1,26 @@
+package policy
+
+import (
+	"slices"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+)
+
+// Lockouts names the settings that after adds or changes and that can keep users from working, though every
+// smoke test passes. Before may be nil.
+func Lockouts(before, after *bundle.Index) (changed []string) {
+	for _, system := range bundle.Systems() {
+		var old map[string]string
+		if before != nil {
+			old = copilot.Lockouts(before.Targets[system].Settings)
+		}
+		for name, value := range copilot.Lockouts(after.Targets[system].Settings) {
+			if old[name] != value {
+				changed = append(changed, name)
+			}
+		}
+	}
+	slices.Sort(changed)
+	return slices.Compact(changed)
+}

@@ -1,0 +1,117 @@
+package surfaces
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"example.com/policyd/guard/effect"
+	"example.com/policyd/guard/rules"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+)
+
+type patterns []document.Text
+
+var (
+	// Copilot names an MCP tool SERVER-TOOL, with a hyphen for any other character.
+	notInToolName = regexp.MustCompile(`[^A-Za-z0-9_*?-]`)
+	// Copilot's --deny-tool takes SERVER(TOOL), and Claude Code writes mcp__SERVER__TOOL.
+	otherMCPForm = regexp.MustCompile(`^(?:mcp__(.+?)(?:__(.+))?|(.+)\((.+)\))$`)
+	// regexpSigns leaves out a plain .*, as in mkfs.* or .env.*, and a \. that could be in a Windows path.
+	regexpSigns = regexp.MustCompile(`^\^|\$$|\.\+|\.\*\\\.|\\[sdw][+*]$|\(.*\|.*\)`)
+)
+
+// converter turns a pattern as written into what the guard matches, or gives the fix for it.
+type converter func(string) (pattern, fix string)
+
+func (list patterns) convert(convert converter, found *finding.List) (converted []string) {
+	for _, text := range list {
+		pattern, fix := "", "write one line of text, in quotes; in a Windows path, use single quotes or /"
+		if written := strings.TrimSpace(text.Value); written != "" && !strings.ContainsFunc(written, unicode.IsControl) {
+			pattern, fix = convert(written)
+		}
+		if regexpSigns.MatchString(text.Value) {
+			fix = "write a wildcard, not a regular expression: * is any text, and ? any one character"
+		}
+		if strings.ContainsAny(text.Value, "“”„‘–—\u00a0\u200b") || strings.HasSuffix(text.Value, "’") {
+			fix = "retype its quotes, hyphens and spaces, which a word processor has changed; if they are meant, write *"
+		}
+		if fix != "" {
+			found.Error(text.At, CodeGuardRule, fix, "the pattern %.80q would not match what it seems to", text.Value)
+			continue
+		}
+		converted = append(converted, pattern)
+	}
+	return converted
+}
+
+const oneEach = "write a list, as in [a, b], with one pattern in each item"
+
+func programPattern(text string) (pattern, fix string) {
+	name := effect.ProgramName(text)
+	if strings.ContainsAny(name, " ,|") {
+		return "", "name one program in each list item, and put its arguments in args"
+	}
+	return name, ""
+}
+
+func argPattern(text string) (pattern, fix string) {
+	alternatives := strings.Split(text, "|")
+	for i, alternative := range alternatives {
+		alternatives[i] = strings.TrimSpace(alternative)
+		if strings.Contains(alternatives[i], " ") && !strings.ContainsAny(alternative, "*?") {
+			return "", "give each argument a list item of its own; for a space within one argument, write ?"
+		}
+	}
+	return strings.Join(alternatives, "|"), ""
+}
+
+func pathPattern(text string) (pattern, fix string) {
+	if strings.Contains(text, ", ") || strings.Contains(text, "|") {
+		return "", oneEach
+	}
+	pattern = rules.PathPattern(text)
+	if names := strings.Split(pattern, "/"); slices.Contains(names, "..") || path.Base(pattern) == "." || strings.ContainsAny(pattern, "{[") || strings.HasPrefix(pattern, "**/$") || strings.HasPrefix(pattern, "**/%") {
+		return "", "use only *, ?, ** and a leading ~: no variables, braces, brackets or .."
+	}
+	return pattern, ""
+}
+
+func urlPattern(text string) (pattern, fix string) {
+	if strings.HasPrefix(text, ".") { // as proxies write a domain
+		text = "*" + text
+	}
+	if effect.ParseURL(text).Host == "" || strings.ContainsAny(text, "?# ,|") {
+		return "", "write one [SCHEME://]HOST[:PORT][/PATH] in each list item, with no query"
+	}
+	return strings.ToLower(text), ""
+}
+
+func mcpPattern(text string) (pattern, fix string) {
+	text = strings.TrimSuffix(otherMCPForm.ReplaceAllString(text, "$1$3/$2$4"), "/")
+	if !strings.Contains(text, "/") {
+		text += "/*"
+	}
+	_, fix = toolPattern(text)
+	return notInToolName.ReplaceAllString(text, "-"), fix
+}
+
+// withJoinedNames also takes a server's name that has a hyphen for SERVER-TOOL, which is how the audit log gives a tool.
+func withJoinedNames(tools []string) []string {
+	for _, tool := range tools {
+		if name, isServer := strings.CutSuffix(tool, "-*"); isServer && strings.Contains(name, "-") {
+			tools = append(tools, name)
+		}
+	}
+	return tools
+}
+
+func toolPattern(text string) (pattern, fix string) {
+	if strings.ContainsAny(text, ",|") {
+		return "", oneEach
+	}
+	return text, ""
+}
