@@ -158,8 +158,7 @@ func (g generator) text(key string) string {
 
 func cliSchema(t *testing.T, client *realcli.Client) (schema object) {
 	t.Helper()
-	raw, err := client.SettingsSchema()
-	if err != nil || json.Unmarshal(raw, &schema) != nil {
+	if err := json.Unmarshal(realclitest.SettingsSchema(t, client), &schema); err != nil {
 		t.Fatal(err)
 	}
 	return schema
@@ -234,10 +233,9 @@ func TestCopilotLoadsAllThatWeAccept(t *testing.T) {
 			if read, err := client.Settings(); err != nil || read.Error != "" || len(read.Accepted) == 0 {
 				t.Errorf("seed %d: Copilot rejects %s: %v %s", seed, source, err, read.Error)
 			}
-			verdict, err := client.Validate(string(rendered.Settings))
-			for _, diagnostic := range verdict.Diagnostics {
-				if err != nil || !strings.Contains(warnings, "newer-setting") && !strings.Contains(warnings, "no-effect") {
-					t.Errorf("seed %d: of %s Copilot says, and we do not: %v %s", seed, source, err, diagnostic.Message)
+			for _, diagnostic := range realclitest.Validate(t, client, string(rendered.Settings)).Diagnostics {
+				if !strings.Contains(warnings, "newer-setting") && !strings.Contains(warnings, "no-effect") {
+					t.Errorf("seed %d: of %s Copilot says, and we do not: %s", seed, source, diagnostic.Message)
 				}
 			}
 		}

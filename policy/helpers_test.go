@@ -1,8 +1,6 @@
 package policy_test
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +8,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
+	"example.com/policyd/internal/rig"
 	_ "example.com/policyd/internal/wineshim" // for TestWindowsCompilesTheSameBundle
 	"example.com/policyd/policy"
 )
@@ -21,15 +20,7 @@ var now = time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC)
 func write(t testing.TB, content files) string {
 	t.Helper()
 	dir := t.TempDir()
-	for name, text := range content {
-		file := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
+	rig.WriteFiles(t, dir, content)
 	return dir
 }
 

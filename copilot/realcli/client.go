@@ -66,29 +66,6 @@ func (c *Client) Settings() (read Settings, err error) {
 	return read, err
 }
 
-// Validation is the CLI's verdict on a settings document.
-type Validation struct {
-	Valid       bool `json:"valid"`
-	Diagnostics []struct {
-		Path     string `json:"path"`
-		Severity string `json:"severity"`
-		Message  string `json:"message"`
-	} `json:"diagnostics"`
-}
-
-// Validate judges a document as a device's managed-settings.json.
-func (c *Client) Validate(document string) (verdict Validation, err error) {
-	err = c.Call("managedSettings.validate", object{"content": document, "layer": "device"}, &verdict)
-	return verdict, err
-}
-
-// SettingsSchema returns the CLI's JSON Schema of managed settings.
-func (c *Client) SettingsSchema() (json.RawMessage, error) {
-	var reply struct{ Schema json.RawMessage }
-	err := c.Call("managedSettings.schema", object{}, &reply)
-	return reply.Schema, err
-}
-
 // Call invokes any method, and decodes its result.
 func (c *Client) Call(method string, params, result any) error {
 	c.lastID++

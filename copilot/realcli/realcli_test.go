@@ -61,11 +61,11 @@ func TestOneClientJudgesManyDocuments(t *testing.T) {
 		}
 	}
 	for document, want := range map[string]bool{`{"model":"auto"}`: true, `{"model":5}`: false} {
-		if got, err := client.Validate(document); err != nil || got.Valid != want {
-			t.Errorf("%s: %+v, %v", document, got, err)
+		if got := realclitest.Validate(t, client, document); got.Valid != want {
+			t.Errorf("%s: %+v", document, got)
 		}
 	}
-	if schema, err := client.SettingsSchema(); err != nil || !strings.Contains(string(schema), "allowManagedHooksOnly") {
-		t.Errorf("schema: %.200s, %v", schema, err)
+	if schema := realclitest.SettingsSchema(t, client); !strings.Contains(string(schema), "allowManagedHooksOnly") {
+		t.Errorf("schema: %.200s", schema)
 	}
 }

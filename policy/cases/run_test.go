@@ -3,13 +3,12 @@
 package cases
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
+	"example.com/policyd/internal/rig"
 	"example.com/policyd/internal/testenv"
 	"example.com/policyd/policy/finding"
 )
@@ -45,12 +44,7 @@ func build(t *testing.T, targets map[bundle.OS]bundle.Target, files ...bundle.So
 func folderOf(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
-	for name, content := range files {
-		path := filepath.Join(dir, name)
-		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(content), 0o644) != nil {
-			t.Fatal("cannot write", path)
-		}
-	}
+	rig.WriteFiles(t, dir, files)
 	return dir
 }
 
