@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/daemon"
+	"example.com/policyd/daemon/service"
 	"example.com/policyd/platform"
+	"example.com/policyd/problem"
 )
 
 // layoutOf returns the machine that a command acts on: the real one, or the one under --root.
@@ -22,6 +24,10 @@ func agentOf(cmd *cobra.Command) (*daemon.Agent, error) {
 	layout, err := layoutOf(cmd)
 	if err != nil {
 		return nil, err
+	}
+	if layout.Root == "" && !service.Privileged() {
+		return nil, problem.New(platform.CodePermission, "run this as root or an administrator; policyd status needs no privileges, nor does --root DIR",
+			"%s needs privileges", cmd.Name())
 	}
 	debug.SetGCPercent(400) // one pass makes little garbage, and then the process ends
 	return daemon.New(layout, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))), nil

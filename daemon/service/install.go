@@ -65,7 +65,7 @@ func open(layout platform.Layout) (service manager.Service, executable string, e
 	if layout.Root != "" {
 		return nil, "", problem.New("usage", `leave out --root, or use "policyd --root DIR run"`, "a service belongs to the real machine")
 	}
-	if !privileged() {
+	if !Privileged() {
 		return nil, "", problem.New("service", "run this as root or as an administrator", "changing a service needs privileges")
 	}
 	if executable, err = os.Executable(); err == nil {

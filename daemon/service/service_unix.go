@@ -10,7 +10,8 @@ import (
 	manager "github.com/kardianos/service"
 )
 
-func privileged() bool { return os.Geteuid() == 0 }
+// Privileged reports whether this process runs as root, or as an elevated administrator.
+func Privileged() bool { return os.Geteuid() == 0 }
 
 func end(service manager.Service) error { return service.Stop() }
 

@@ -43,7 +43,8 @@ func serviceLog(layout platform.Layout, options *slog.HandlerOptions) slog.Handl
 
 func describe(*manager.Config) error { return nil }
 
-func privileged() bool { return windows.GetCurrentProcessToken().IsElevated() }
+// Privileged reports whether this process runs as root, or as an elevated administrator.
+func Privileged() bool { return windows.GetCurrentProcessToken().IsElevated() }
 
 // register creates the service, or updates the one that the MSI made: Windows deletes a service
 // only once every handle to it is closed, so it cannot be replaced.
