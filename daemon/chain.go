@@ -124,14 +124,10 @@ func (p *progress) enqueue(next queued) {
 
 // nextBatch returns the oldest attestations, as many as one request takes.
 func (p *progress) nextBatch() (batch []attest.Envelope) {
-	room := wire.MaxRequestSize / 2 // base64 adds a third
-	for _, waiting := range p.Outbox[:min(len(p.Outbox), wire.MaxBatch)] {
-		if room -= len(waiting.Envelope.Payload); room < 0 && len(batch) > 0 {
-			break
-		}
+	for _, waiting := range p.Outbox {
 		batch = append(batch, waiting.Envelope)
 	}
-	return batch
+	return wire.Batch(batch)
 }
 
 func (p *progress) acknowledge(sent []attest.Envelope) {

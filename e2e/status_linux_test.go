@@ -5,8 +5,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
+	"example.com/policyd/attest"
 	"example.com/policyd/internal/rig"
 	"example.com/policyd/internal/testenv"
 )
@@ -67,12 +70,19 @@ func TestAStateFolderThatTakesNoWritesIsAFailureAndNoFork(t *testing.T) {
 	company.Push(rig.Settings("second")).OK()
 
 	const readOnly = `mount --bind "$1" "$1"; mount -o remount,bind,ro "$1"; shift; exec "$@"`
-	for range 2 {
-		sync := exec.Command(testenv.Tool(t, "unshare"), "--mount", "sh", "-ec", readOnly, "sh", device.StateDir,
-			filepath.Join(testenv.Binaries(t), "policyd"), "--root", device.Root, "sync")
-		rig.Run(t, sync).Expect(2, "read-only file system")
-		company.Ctl("report").Expect(0, "1 failed", "chain faults 0")
+	policyd := func(command string) *exec.Cmd {
+		return exec.Command(testenv.Tool(t, "unshare"), "--mount", "sh", "-ec", readOnly, "sh", device.StateDir,
+			filepath.Join(testenv.Binaries(t), "policyd"), "--root", device.Root, command)
 	}
+	service := rig.Start(t, policyd("run"))
+	rig.Eventually(t, "the server to hear of it", func() bool { return company.Status().States[attest.Failed] == 1 })
+	time.Sleep(2 * time.Second)
+	service.Stop()
+	if tries := strings.Count(service.Log(), "cannot record"); tries > 8 {
+		t.Errorf("%d tries without a pause", tries)
+	}
+	rig.Run(t, policyd("sync")).Expect(2, "read-only file system")
+	company.Ctl("report").Expect(0, "1 failed", "chain faults 0")
 	device.Policyd("sync").Expect(0, "Protected by release 2")
 	company.Ctl("report").Expect(0, "1 compliant", "chain faults 0")
 }
@@ -106,5 +116,14 @@ func TestANewReleaseLeavesAStuckDeviceOverdue(t *testing.T) {
 	company.Push(rig.Settings("third")).OK()
 	if status := company.Status(); status.Overdue != 1 {
 		t.Errorf("after another release: %+v", status)
+	}
+}
+
+func TestAnOrdinaryUserIsToldOnceToBeRoot(t *testing.T) {
+	testenv.Root(t)
+	check := exec.Command(filepath.Join(testenv.Binaries(t), "policyd"), "check")
+	check.Dir, check.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	if said := rig.Run(t, check).Expect(2, "check needs privileges", "run this as root").Stderr; strings.Count(said, "\n") != 2 {
+		t.Errorf("more than a cause and a hint:\n%s", said)
 	}
 }

@@ -117,23 +117,11 @@ func (s *Stream) readRelease() error {
 	if err != nil {
 		return s.fail(err)
 	}
-	s.releases = append(s.releases, report.Release{Manifest: release.Manifest, Digest: release.Digest, Signers: keyNames(s.Roots.At(signed.Root), release.Signers...)})
+	s.releases = append(s.releases, report.Release{Manifest: release.Manifest, Digest: release.Digest, Signers: s.Roots.At(signed.Root).KeyNames(release.Signers...)})
 	for digest := range release.Sizes {
 		s.named[digest] = true
 	}
 	return nil
-}
-
-// keyNames spells keys for people.
-func keyNames(root *trust.Root, ids ...string) (names []string) {
-	for _, id := range ids {
-		name := "key " + bundle.Digest(id).Short()
-		if holder := root.Names[id]; holder != "" {
-			name += " (" + holder + ")"
-		}
-		names = append(names, name)
-	}
-	return names
 }
 
 func (s *Stream) readBundle() error {

@@ -136,7 +136,7 @@ func (s *Stream) checkSeal() (sealedBy []string, err error) {
 	if verifier.VerifySignature(bytes.NewReader(s.sig), bytes.NewReader(signed)) != nil || !s.time.IsZero() {
 		return nil, s.fail(errors.New("the signature does not match"))
 	}
-	return keyNames(s.Roots.Latest(), s.name), s.checkNothingFollows()
+	return s.Roots.Latest().KeyNames(s.name), s.checkNothingFollows()
 }
 
 func (s *Stream) checkNothingFollows() error {

@@ -16,7 +16,8 @@ import (
 type logEntry struct {
 	Version   int64     `json:"version"`
 	Created   time.Time `json:"created"`
-	Signers   []string  `json:"signers"`
+	Signers   []string  `json:"signers"`  // key ids
+	SignedBy  []string  `json:"signedBy"` // the same, with their holders
 	Publisher string    `json:"publisher"`
 	GitCommit string    `json:"gitCommit,omitempty"`
 	Message   string    `json:"message,omitempty"`
@@ -34,7 +35,8 @@ func init() {
 			entries := []logEntry{}
 			err = repo.History(cmd.Context(), func(stored api.Release, release *trust.Release) bool {
 				m := release.Manifest
-				entries = append(entries, logEntry{m.Version, m.Created, release.Signers, stored.Publisher, m.GitCommit, m.Message})
+				names := repo.Roots.At(release.Signed.Root).KeyNames(release.Signers...)
+				entries = append(entries, logEntry{m.Version, m.Created, release.Signers, names, stored.Publisher, m.GitCommit, m.Message})
 				return uint(len(entries)) != limit
 			})
 			if err != nil {
@@ -44,18 +46,14 @@ func init() {
 		},
 	}
 	cmd.Flags().UintVarP(&limit, "limit", "n", 20, "how many to list; 0 for all")
-	root.AddCommand(cli.JSONFlag(cmd))
+	root.AddCommand(cli.JSONFlag(toFlag(cmd)))
 }
 
 func writeLog(w io.Writer, entries []logEntry) {
 	table := cli.NewTable(w, "RELEASE", "DATE", "SIGNED BY", "SENT BY", "COMMIT", "MESSAGE")
 	defer table.Flush()
 	for _, e := range entries {
-		var signers []string
-		for _, id := range e.Signers {
-			signers = append(signers, admin.ShortID(id))
-		}
 		commit, dirty, _ := strings.Cut(e.GitCommit, "-")
-		table.Row(e.Version, cli.Time(e.Created), strings.Join(signers, ","), e.Publisher, strings.Trim(admin.ShortID(commit)+"-"+dirty, "-"), e.Message)
+		table.Row(e.Version, cli.Time(e.Created), strings.Join(e.SignedBy, ", "), e.Publisher, strings.Trim(admin.ShortID(commit)+"-"+dirty, "-"), e.Message)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"example.com/policyd/bundle"
 )
 
-// LoginPage, followed by the hash of a new secret, is where someone who has signed in makes that secret their token.
+// LoginPage takes the hash of a new secret. There, someone who has signed in makes that secret their token.
 const LoginPage = "/cli?hash="
 
 // LoginCode is shown by both policyctl and the browser, so that nobody approves another's login.

@@ -25,6 +25,7 @@ type listPage[T any] struct {
 type releaseRow struct {
 	*trust.Release
 	Publisher string
+	SignedBy  []string
 }
 
 func (d *Dashboard) releaseRows(ctx context.Context, before int64, limit int) ([]releaseRow, error) {
@@ -38,6 +39,7 @@ func (d *Dashboard) releaseRows(ctx context.Context, before int64, limit int) ([
 		if rows[i].Release, err = d.Roots().Verify(release.Signed); err != nil {
 			return nil, err
 		}
+		rows[i].SignedBy = d.Roots().At(release.Signed.Root).KeyNames(rows[i].Signers...)
 	}
 	return rows, nil
 }
