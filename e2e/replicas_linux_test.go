@@ -11,7 +11,7 @@ func TestOnReplicasBehindNginxWhileOneIsKilled(t *testing.T) {
 	t.Setenv(rig.ReplicasVariable, "1")
 	for name, test := range map[string]func(*testing.T){
 		"race": TestOfTwoPushesAtOnceOneWins, "wait": TestPushWaitShowsTheFleetConverging, "outage": TestPolicyStaysWhileTheServerIsDown,
-		"rollout": TestABadReleaseHaltsAndAGoodOneCompletes, "steering": TestSteeringARollout,
+		"lockout": TestALockoutNeedsAcknowledgingAndPromoting, "steering": TestSteeringARollout,
 	} {
 		t.Run(name, test)
 	}

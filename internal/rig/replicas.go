@@ -73,6 +73,17 @@ func (s *Server) Kill() {
 	s.Process.Kill()
 }
 
+// Log returns the output of the server, or of its replicas since each last started.
+func (s *Server) Log() (log string) {
+	for _, replica := range s.behind {
+		log += replica.Log()
+	}
+	if s.behind == nil {
+		log = s.Process.Log()
+	}
+	return log
+}
+
 const nginxConfig = `daemon off;
 pid nginx.pid;
 events { worker_connections 8192; }
