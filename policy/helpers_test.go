@@ -1,14 +1,15 @@
 package policy_test
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot"
-	"example.com/policyd/internal/rig"
 	_ "example.com/policyd/internal/wineshim" // for TestWindowsCompilesTheSameBundle
 	"example.com/policyd/policy"
 )
@@ -17,10 +18,16 @@ type files = map[string]string
 
 var now = time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC)
 
+// write does without package rig, which would bring the server's database into the Windows build of these tests.
 func write(t testing.TB, content files) string {
 	t.Helper()
-	dir := t.TempDir()
-	rig.WriteFiles(t, dir, content)
+	dir, tree := t.TempDir(), fstest.MapFS{}
+	for name, text := range content {
+		tree[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	if err := os.CopyFS(dir, tree); err != nil {
+		t.Fatal(err)
+	}
 	return dir
 }
 
