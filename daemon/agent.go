@@ -36,6 +36,7 @@ type Agent struct {
 
 	// The rest belongs to whoever holds mu, as a pass does.
 	mu       sync.Mutex
+	release  decodedRelease
 	unsaved  *progress // what a full or failing disk would not take
 	retryAt  time.Time // when to try again a bundle that failed
 	repairs  *rate.Limiter
@@ -104,7 +105,7 @@ func (a *Agent) locked(ctx context.Context, work func(*state) error) error {
 		return err
 	}
 	defer unlock()
-	s := a.disk.load(a.log)
+	s := a.disk.load(a.log, &a.release)
 	if a.unsaved != nil && (a.unsaved.Chain.Epoch != s.progress.Chain.Epoch || a.unsaved.Chain.Seq >= s.progress.Chain.Seq) {
 		s.progress = *a.unsaved
 	}

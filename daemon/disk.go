@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,62 +33,73 @@ var enrolmentFiles = []string{"enrolment.json", "enrolment.copy.json"}
 // disk reads and writes the state folder.
 type disk struct{ platform.Layout }
 
-// stateFile carries a digest, so that damage which leaves valid JSON is noticed too.
-type stateFile struct {
-	Format int             `json:"format"`
-	SHA256 bundle.Digest   `json:"sha256"`
-	Data   json.RawMessage `json:"data"`
-}
-
 func (d disk) path(names ...string) string {
 	return filepath.Join(append([]string{d.StateDir}, names...)...)
 }
 
-func (d disk) read(name string, into any) (data []byte, err error) {
-	raw, err := d.ReadTrusted(d.path(name))
-	if err != nil {
-		return nil, err
-	}
-	var file stateFile
-	if json.Unmarshal(raw, &file) != nil || file.Format != stateFormat || bundle.Sum(file.Data) != file.SHA256 {
-		return nil, fmt.Errorf("%s is damaged, or from a newer policyd", d.path(name))
-	}
-	return file.Data, json.Unmarshal(file.Data, into)
+const dataKey = `"data":`
+
+// stateHeader starts a state file. It has a digest, so that damage which leaves valid JSON is noticed too.
+func stateHeader(sum bundle.Digest) string {
+	return fmt.Sprintf(`{"format":%d,"sha256":%q,`, stateFormat, sum)
 }
 
 func (d disk) write(name string, data []byte) error {
-	raw := fmt.Appendf(nil, `{"format":%d,"sha256":%q,"data":%s}`, stateFormat, bundle.Sum(data), data)
-	return d.WriteFile(d.path(name), raw, platform.Private)
+	return d.WriteFile(d.path(name), fmt.Appendf(nil, "%s%s%s}", stateHeader(bundle.Sum(data)), dataKey, data), platform.Private)
 }
 
-// load reads what it can. What is damaged counts as lost, and the next pull or pass makes it anew.
-func (d disk) load(log *slog.Logger) *state {
-	s := &state{opened: map[bundle.Digest]*bundle.Bundle{}}
-	read := func(name string, into any) []byte {
-		data, err := d.read(name, into)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			log.Warn("ignoring stored state", "error", err)
+// read returns what write was given, and its digest. The data is nil if the file is missing or damaged.
+func (d disk) read(name string, log *slog.Logger) ([]byte, bundle.Digest) {
+	raw, err := d.ReadTrusted(d.path(name))
+	if err == nil {
+		header, data, _ := bytes.Cut(bytes.TrimSuffix(raw, []byte("}")), []byte(dataKey))
+		if sum := bundle.Sum(data); string(header) == stateHeader(sum) {
+			return data, sum
 		}
-		return data
+		err = fmt.Errorf("%s is damaged, or from a newer policyd", d.path(name))
 	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		log.Warn("ignoring stored state", "error", err)
+	}
+	return nil, ""
+}
 
-	var second enrolment
-	firstRaw, secondRaw := read(enrolmentFiles[0], &s.enrolment), read(enrolmentFiles[1], &second)
-	if firstRaw == nil {
-		s.enrolment = second
+// decodedRelease is the release file as it was last read. With many exceptions, decoding it takes longer than a repair.
+type decodedRelease struct {
+	sum      bundle.Digest
+	stored   storedRelease
+	manifest *bundle.Manifest
+}
+
+// load reads what it can, and updates release. What is damaged counts as lost, and the next pull or pass makes it anew.
+func (d disk) load(log *slog.Logger, release *decodedRelease) *state {
+	s := &state{enrolment: d.loadEnrolment(log), opened: map[bundle.Digest]*bundle.Bundle{}}
+	s.progressRaw, _ = d.read(progressFile, log)
+	_ = json.Unmarshal(s.progressRaw, &s.progress)
+	if data, sum := d.read(releaseFile, log); sum != release.sum {
+		*release = decodedRelease{sum: sum}
+		_ = json.Unmarshal(data, &release.stored)
+		release.manifest, _ = bundle.ParseManifest(release.stored.Manifest)
 	}
-	if !slices.Equal(firstRaw, secondRaw) {
-		if err := d.saveEnrolment(s.enrolment); err != nil {
+	if s.release = release.stored; release.manifest != nil && s.release.Fleet == s.enrolment.Fleet {
+		s.manifest, s.progress.Floor = release.manifest, max(s.progress.Floor, release.manifest.Version)
+	}
+	return s
+}
+
+// loadEnrolment restores either copy from the other.
+func (d disk) loadEnrolment(log *slog.Logger) (e enrolment) {
+	data, firstSum := d.read(enrolmentFiles[0], log)
+	second, secondSum := d.read(enrolmentFiles[1], log)
+	if data == nil {
+		data = second
+	}
+	if json.Unmarshal(data, &e) == nil && firstSum != secondSum {
+		if err := d.saveEnrolment(e); err != nil {
 			log.Warn("cannot restore a copy of the enrolment", "error", err)
 		}
 	}
-	s.progressRaw = read(progressFile, &s.progress)
-	if read(releaseFile, &s.release) != nil && s.release.Fleet == s.enrolment.Fleet {
-		if s.manifest, _ = bundle.ParseManifest(s.release.Manifest); s.manifest != nil {
-			s.progress.Floor = max(s.progress.Floor, s.manifest.Version)
-		}
-	}
-	return s
+	return e
 }
 
 func (d disk) saveEnrolment(e enrolment) error {
