@@ -38,6 +38,7 @@ func (s *Server) putInventory(w http.ResponseWriter, r *http.Request) error {
 	if err := s.store.PutInventory(r.Context(), caller(r).Name, list); err != nil {
 		return err
 	}
+	_, _ = s.takeCensus(r.Context(), false) // so that the next page need not; it will if this fails
 	return writeJSON(w, http.StatusOK, list.Info)
 }
 

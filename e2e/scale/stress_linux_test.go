@@ -1,6 +1,7 @@
 package scale_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -127,6 +130,32 @@ func TestStalledClientsKeepNobodyOut(t *testing.T) {
 			t.Errorf("a client that stalled got %q: %v", reply, err)
 		}
 	}
+}
+
+func TestAFloodInADevicesNameKeepsNobodyOut(t *testing.T) {
+	c := gather(t, rig.New(t), 30).run()
+	ctx, stop := context.WithCancel(t.Context())
+	var flood sync.WaitGroup
+	var refused atomic.Int64
+	defer flood.Wait()
+	defer stop()
+	forger := must(transport.New(c.Server.URL, &http.Transport{MaxIdleConnsPerHost: 200}))
+	proof := must(wire.Authorization(must(attest.NewKey()), c.devices[0].ID, wire.Call{}, time.Now()))
+	forger.Authorize = func(transport.Request) (string, error) { return proof, nil }
+	for range 200 {
+		flood.Go(func() {
+			for ctx.Err() == nil {
+				if err := forger.JSON(ctx, http.MethodPost, wire.PollPath, wire.Poll{}, nil); err == nil {
+					t.Error("a forged request was served")
+					return
+				}
+				refused.Add(1)
+			}
+		})
+	}
+	rig.Eventually(t, "the flood", func() bool { return refused.Load() > 1000 })
+	c.push()
+	c.converge()
 }
 
 func TestOldEvidenceIsPruned(t *testing.T) {

@@ -62,6 +62,7 @@ CREATE TABLE devices (
     revision    BIGINT NOT NULL, -- rises with each change of standing or summary
     summary     BYTEA
 );
+CREATE INDEX devices_via ON devices (via, id);
 
 -- The latest changes to devices, numbered without gaps, from which replicas keep their rosters.
 CREATE TABLE journal (
