@@ -148,7 +148,7 @@ func (a *Agent) checkPaths(ctx context.Context, d *diagnosis) {
 		return
 	}
 	for _, change := range found.Changes {
-		err = cmp.Or(err, problem.New("drifted", "run policyd sync, or start the service", "%s %s", change.Path, change.Change))
+		err = cmp.Or(err, problem.New("drifted", a.DriftRemedy(), "%s %s", change.Path, change.Change))
 	}
 	for _, item := range found.Findings.Items {
 		for _, fault := range item.Faults {

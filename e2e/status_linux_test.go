@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"example.com/policyd/attest"
 	"example.com/policyd/internal/rig"
 	"example.com/policyd/internal/testenv"
 )
@@ -75,7 +74,7 @@ func TestAStateFolderThatTakesNoWritesIsAFailureAndNoFork(t *testing.T) {
 			filepath.Join(testenv.Binaries(t), "policyd"), "--root", device.Root, command)
 	}
 	service := rig.Start(t, policyd("run"))
-	rig.Eventually(t, "the server to hear of it", func() bool { return company.Status().States[attest.Failed] == 1 })
+	rig.Eventually(t, "the server to hear of it", func() bool { return company.Status().Failed == 1 })
 	time.Sleep(2 * time.Second)
 	service.Stop()
 	if tries := strings.Count(service.Log(), "cannot record"); tries > 8 {

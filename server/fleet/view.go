@@ -73,7 +73,7 @@ func (v View) Status() api.Status {
 		status.States[verdict.State]++
 		status.Groups[m.Group]++
 		status.Overdue += count(verdict.Overdue)
-		reached := m.Summary != nil && m.Summary.Seen.Release == status.Release
+		reached := m.Summary != nil && v.reached(&m.Summary.Seen)
 		status.Reached += count(reached)
 		status.Failed += count(reached && verdict.State == attest.Failed)
 		status.Awaited += count(!reached && v.Now.Sub(m.Heard) < attest.MaxGap)
@@ -85,6 +85,13 @@ func (v View) Status() api.Status {
 		}
 	}
 	return status
+}
+
+// reached reports whether a device has the newest release, or has failed to store it.
+func (v View) reached(seen *attest.Observation) bool {
+	failure := seen.Failure
+	return v.Latest != nil && (seen.Release == v.Latest.Version ||
+		failure != nil && failure.Policy == v.Latest.Newest().Version && failure.Policy != seen.Policy)
 }
 
 func count(yes bool) int {
