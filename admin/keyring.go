@@ -22,22 +22,25 @@ const keyVariable = "POLICYCTL_KEY"
 
 const codeNoKey problem.Code = "no-key"
 
+const noKeyRemedy = "set " + keyVariable + " to a key that policyctl keys lists, or run policyctl keys new and have an admin add it"
+
 // keyring is the keys at hand. It unlocks each at most once, and only when it must sign.
 type keyring struct {
 	home     Home
 	keys     []Key
+	outside  string // the id of the key that keyVariable names
 	ask      Passphrase
 	unlocked map[string]publish.Signer
 }
 
 func (h Home) keyring(ctx context.Context, ask Passphrase) (*keyring, error) {
 	keys, err := h.Keys()
+	var outside Key
 	if extra := os.Getenv(keyVariable); err == nil && extra != "" {
-		var key Key
-		key, err = outsideKey(ctx, extra)
-		keys = append(keys, key)
+		outside, err = outsideKey(ctx, extra)
+		keys = append(keys, outside)
 	}
-	return &keyring{h, keys, ask, map[string]publish.Signer{}}, err
+	return &keyring{h, keys, outside.ID, ask, map[string]publish.Signer{}}, err
 }
 
 func outsideKey(ctx context.Context, reference string) (Key, error) {
@@ -53,6 +56,14 @@ func outsideKey(ctx context.Context, reference string) (Key, error) {
 
 func (k *keyring) trusted(root *trust.Root, kind trust.KeyRole) []Key {
 	return slices.DeleteFunc(slices.Clone(k.keys), func(key Key) bool { return !root.Trusts(kind.TUF(), key.ID) })
+}
+
+// mayAdd reports whether a key may sign beside these. A home is one person, however many keys it has.
+func (k *keyring) mayAdd(key Key, signed []string) bool {
+	return !slices.ContainsFunc(k.keys, func(other Key) bool {
+		samePerson := other.ID == key.ID || other.ID != k.outside && key.ID != k.outside
+		return samePerson && slices.Contains(signed, other.ID)
+	})
 }
 
 func (k *keyring) unlock(ctx context.Context, key Key) (signer publish.Signer, err error) {
@@ -73,14 +84,24 @@ func (k *keyring) unlock(ctx context.Context, key Key) (signer publish.Signer, e
 func (k *keyring) any(ctx context.Context, root *trust.Root, kind trust.KeyRole) (publish.Signer, error) {
 	keys := k.trusted(root, kind)
 	if len(keys) == 0 {
-		return nil, k.errNoKey("that this fleet trusts as a " + string(kind) + "'s")
+		return nil, problem.New(codeNoKey, noKeyRemedy, "%s has no key that this fleet trusts as a %s's", k.home.path("keys"), kind)
 	}
 	return k.unlock(ctx, keys[0])
 }
 
-func (k *keyring) errNoKey(which string) error {
-	return problem.New(codeNoKey, "if you have signed, another admin must approve; otherwise set "+keyVariable+" to an offline key, or run policyctl keys new and have the key added",
-		"%s has no key %s", k.home.path("keys"), which)
+// errNoKey says why the ring has nothing to add under a root.
+func (k *keyring) errNoKey(root *trust.Root) error {
+	if len(k.keys) == 0 {
+		return problem.New(codeNoKey, noKeyRemedy, "%s has no key to sign with", k.home.path("keys"))
+	}
+	if len(k.trusted(root, trust.RootKey))+len(k.trusted(root, trust.PublisherKey)) > 0 {
+		return problem.New(codeNoKey, "another admin must approve; if you hold an offline key, set "+keyVariable+" to it", "your keys have signed all that they can")
+	}
+	var ids []string
+	for _, key := range k.keys {
+		ids = append(ids, ShortID(key.ID))
+	}
+	return problem.New(codeNoKey, noKeyRemedy, "this fleet has retired, or never added, each key of yours: %s", strings.Join(ids, ", "))
 }
 
 // kmsKey asks its plugin for the public key only once.

@@ -164,7 +164,7 @@ func (p *Proposal) Submit(ctx context.Context, ask Passphrase) (Outcome, error) 
 		}
 	}
 	if len(outcome.Lacks) > 0 && !added {
-		return outcome, ring.errNoKey("that can add a signature to this")
+		return outcome, ring.errNoKey(p.demands()[0].root)
 	}
 	if err := r.upload(ctx, p.Bundles); err != nil {
 		return outcome, err
@@ -192,7 +192,7 @@ func (p *Proposal) Submit(ctx context.Context, ask Passphrase) (Outcome, error) 
 // sign adds the signatures that a demand lacks and the ring can give.
 func (p *Proposal) sign(ctx context.Context, d demand, ring *keyring) (added bool, err error) {
 	for _, key := range ring.trusted(d.root, d.kind) {
-		if d.lacks() <= 0 || slices.Contains(d.signed(), key.ID) {
+		if d.lacks() <= 0 || !ring.mayAdd(key, d.signed()) {
 			continue
 		}
 		signer, err := ring.unlock(ctx, key)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,6 +106,11 @@ func (c *keyChange) find(text string) (listedKey, error) {
 	return keys[0], nil
 }
 
+func (c *keyChange) holdsPublisherKey() bool {
+	keys, _ := trustedKeys(c.home, c.repo.Roots.Latest()) // find has read them
+	return slices.ContainsFunc(keys, func(k listedKey) bool { return k.Role == trust.PublisherKey && k.Held != "" })
+}
+
 func addKeyCommand() *cobra.Command {
 	return keyChangeCommand("add FILE", "Trust the key that policyctl keys new printed", 1, func(c *keyChange, args []string) (string, error) {
 		text, err := textfile.Read(args[0])
@@ -133,12 +139,19 @@ func rotateKeyCommand() *cobra.Command {
 		case stolen:
 			return "", problem.New("usage", "for an admin's key, pass --last-good with the last release that you trust", "--stolen is for the server's key")
 		}
+		if old.Held == "" && old.Role == trust.PublisherKey && c.holdsPublisherKey() {
+			return "", problem.New("usage", "its holder runs this, even if they have lost it, and you approve; or end it now with policyctl keys revoke",
+				"key %s is someone else's, and its replacement would be in your home", admin.ShortID(old.ID))
+		}
 		flags.name = cmp.Or(flags.name, old.Name)
 		key, err := flags.make(c.cmd, c.home, old.Role)
 		if err != nil {
 			return "", err
 		}
 		c.made, c.retires = &key, true
+		if old.Held == "" && old.Role == trust.RootKey && key.KMS == "" {
+			fmt.Fprintln(c.cmd.ErrOrStderr(), "warning: the old root key was kept outside your home, and the new one is made in it: move it out afterwards")
+		}
 		return message, cmp.Or(c.repo.AddKey(c.root, key.Card), c.root.Remove(old.Role, old.ID))
 	})
 	flags.add(cmd)

@@ -47,7 +47,7 @@ func TestASleepingDeviceAndTUFJSFollowEveryRotation(t *testing.T) {
 	late := rig.NewDevice(t)
 	late.Policyd("join", "--token-file", oldToken).OK()
 	expectModel(t, late, "second")
-	before.Push(rig.Settings("by a retired key")).Expect(2, "has no key")
+	before.Push(rig.Settings("by a retired key")).Expect(2, "has retired, or never added")
 
 	company.Ctl("rollback", "--yes").Expect(0, "Published release 7")
 	expectModel(t, device, "first")
@@ -61,6 +61,7 @@ func TestTwoPeopleMustSign(t *testing.T) {
 	company, device := started(t)
 	second := colleague(t, company, "second", "admin")
 	company.Ctl("keys", "threshold", "publisher", "2", "--yes").Expect(2, "2 of 1 publisher keys")
+	second.Push(rig.Settings("without a key")).Expect(2, "has no key to sign with")
 	card := saved(t, second.Ctl("keys", "new", "--name", "second").OK())
 	company.Ctl("keys", "add", card).Expect(2, "not confirmed")
 	company.Ctl("keys", "add", card, "--yes").Expect(0, "add publisher key", "(second)")
@@ -87,6 +88,27 @@ func TestTwoPeopleMustSign(t *testing.T) {
 	company.Ctl("keys", "add", card, "--yes").Expect(2, "never accepted again")
 	expectModel(t, device, "second")
 	company.Ctl("audit").Expect(0, "change keys", "sign proposal", "reject proposal", "create token", "second")
+}
+
+func TestOneHomeIsOnePerson(t *testing.T) {
+	t.Parallel()
+	company, device := started(t)
+	job := colleague(t, company, "ci", "publisher")
+	company.Ctl("keys", "add", saved(t, job.Ctl("keys", "new", "--name", "ci").OK()), "--yes").OK()
+	company.Ctl("keys", "add", saved(t, company.Ctl("keys", "new", "--name", "spare").OK()), "--yes").OK()
+	company.Ctl("keys", "threshold", "publisher", "2", "--yes").Expect(0, "1 more publisher signature")
+	company.Ctl("approve", "--yes").Expect(2, "signed all that they can")
+	second := colleague(t, company, "second", "admin")
+	second.Env = append(second.Env, "POLICYCTL_KEY="+keysOf(t, job).file("publisher"))
+	second.Ctl("approve", "--yes").Expect(0, "Published release 4")
+
+	company.Ctl("keys", "rotate", "ci", "--yes").Expect(2, "someone else's")
+	check(t, os.RemoveAll(filepath.Join(job.Home, "keys")))
+	job.Ctl("keys", "rotate", "ci", "--yes").Expect(0, "1 more root signature and 1 more publisher signature")
+	company.Ctl("approve", "--yes").Expect(0, "Published release 5")
+	job.Push(rig.Settings("second")).Expect(0, "waiting for approval")
+	company.Ctl("approve", "--yes").Expect(0, "Published release 6")
+	expectModel(t, device, "second")
 }
 
 func TestRootKeysStayOfflineAndCanNeedTwo(t *testing.T) {
@@ -142,6 +164,7 @@ func TestLoginChecksThePinnedRoot(t *testing.T) {
 	company, _ := started(t)
 	other, _ := started(t)
 	newcomer := rig.NewAdmin(t)
+	newcomer.Ctl("login", other.Server.URL+"/policy", "--token-file", other.Server.TokenFile()).Expect(2, "must strip its prefix")
 	newcomer.Ctl("login", other.Server.URL, "--token-file", other.Server.TokenFile(), "--root", keysOf(t, company.Admin).Root).Expect(2, "does not have the trust root")
 	if left := must(os.ReadDir(newcomer.Home)); len(left) > 0 {
 		t.Errorf("the refused login left %v", left)
