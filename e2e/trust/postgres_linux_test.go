@@ -2,6 +2,7 @@ package trust
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"example.com/policyd/internal/rig"
@@ -28,6 +29,7 @@ func TestBackupAndRestoreOnPostgreSQL(t *testing.T) {
 	expectModel(t, device, "second")
 	company.Ctl("devices", "retire", idOf(device), "--yes").OK()
 	company.Ctl("tokens", "revoke", tokenID(t, company.Admin, "join token")).OK()
+	company.Ctl("log").Expect(0, "unknown, put back by admin")
 	company.Ctl("audit").Expect(0, "restore", "put back", "retire device", "revoke token")
 
 	onSQLite := t.TempDir()
@@ -35,4 +37,23 @@ func TestBackupAndRestoreOnPostgreSQL(t *testing.T) {
 	auditor := rig.NewAdmin(t)
 	auditor.Ctl("login", rig.StartServer(t, onSQLite).URL, "--token-file", company.Server.TokenFile()).OK()
 	auditor.Ctl("status").Expect(0, "Release 1", "1 compliant")
+}
+
+func TestAnEmptyPostgreSQLDoesNotStandInForSQLite(t *testing.T) {
+	t.Parallel()
+	company, _ := started(t)
+	server(t, "serve", "--listen", "127.0.0.1:0", "--data", company.Server.Data, "--database", testenv.StartPostgres(t).NewDatabase()).Expect(2, "policy-server migrate")
+}
+
+func TestAMistypedDatabaseURLIsRefusedAndNotShown(t *testing.T) {
+	t.Parallel()
+	for _, address := range []string{
+		"host=127.0.0.1 password=secret", "'postgres://u:secret@127.0.0.1/d'", "jdbc:postgresql://127.0.0.1/d?password=secret",
+		"postgres://u:p@secret@127.0.0.1/d", "postgres://u:1/secret@127.0.0.1/d", "postgres://u:1?secret@127.0.0.1/d",
+	} {
+		result := server(t, "admin-token", "--data", t.TempDir(), "--database", address).Expect(2, "is not a PostgreSQL URL")
+		if strings.Contains(result.Stderr, "secret") {
+			t.Errorf("the password was shown: %s", result.Stderr)
+		}
+	}
 }
