@@ -72,7 +72,7 @@ func init() {
 
 func (s fleetStatus) write(w io.Writer) {
 	if s.Release == 0 {
-		fmt.Fprintln(w, "Nothing has been published yet. Next: policyctl push DIR")
+		fmt.Fprintln(w, "Nothing has been published yet. Next: policyctl push DIR, or policyctl recover if this server replaces a lost one")
 		return
 	}
 	fmt.Fprintf(w, "Release %d. %s\n", s.Release, summarize(s.Status))

@@ -48,22 +48,24 @@ func (s *Store) Publish(ctx context.Context, base int64, roots trust.Chain, rele
 				return err
 			}
 		}
-		return addRelease(ctx, tx, "publish", release)
+		return addRelease(ctx, tx, release.Publisher, "publish", release)
 	})
 }
 
 // Backfill puts back a past release, or returns ErrConflict if there is one of that number.
 func (s *Store) Backfill(ctx context.Context, release api.Release) error {
-	return s.write(ctx, func(tx *sql.Tx) error { return addRelease(ctx, tx, "put back", release) })
+	who := release.Publisher
+	release.Publisher = "unknown, put back by " + who // the first sender is in nothing that was signed
+	return s.write(ctx, func(tx *sql.Tx) error { return addRelease(ctx, tx, who, "put back", release) })
 }
 
-func addRelease(ctx context.Context, tx *sql.Tx, action string, release api.Release) error {
+func addRelease(ctx context.Context, tx *sql.Tx, who, action string, release api.Release) error {
 	err := changeOne(ctx, tx, ErrConflict, `INSERT INTO releases (`+releaseColumns+`) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 		release.Version, release.Signed.Root, millis(release.Published), release.Publisher, release.Signed.Targets, release.Signed.Manifest)
 	if err != nil {
 		return err
 	}
-	return record(ctx, tx, release.Publisher, action, fmt.Sprintf("release %d under trust root %d", release.Version, release.Signed.Root))
+	return record(ctx, tx, who, action, fmt.Sprintf("release %d under trust root %d", release.Version, release.Signed.Root))
 }
 
 // Roots returns every trust root, oldest first.

@@ -12,6 +12,14 @@ import (
 // VerifyFile checks a carried release as [Client.Pull] checks a served one.
 // Whoever carries it stands in for the server's timestamp, so it is good until the release expires.
 func VerifyFile(holds Holds, device bundle.Device, file *wire.ReleaseFile) (*Update, error) {
+	update, err := verifyFile(holds, device, file)
+	if problem.Is(err, trust.CodeUntrusted) || problem.Is(err, trust.CodeOlder) {
+		err = &problem.Problem{Code: problem.Summarize(err).Code, Err: err, Remedy: "the file is old, damaged or another fleet's: run policyctl export release again for this machine's fleet"}
+	}
+	return update, err
+}
+
+func verifyFile(holds Holds, device bundle.Device, file *wire.ReleaseFile) (*Update, error) {
 	root, err := trust.ParseRoot(holds.Root)
 	if err != nil {
 		return nil, err

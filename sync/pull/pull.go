@@ -182,7 +182,7 @@ func Now(known time.Time, manifest *bundle.Manifest) time.Time {
 }
 
 func (h Holds) admits(release *trust.Release) error {
-	const remedy = "an admin should publish again, which numbers the release above what devices hold"
+	const remedy = "an admin runs policyctl recover, which numbers the release above what devices hold"
 	switch version := release.Manifest.Version; {
 	case version < h.Floor:
 		return problem.New(trust.CodeOlder, remedy, "release %d is on offer, and is older than release %d, which this device has", version, h.Floor)

@@ -115,6 +115,9 @@ func (c *Client) refusal(reply *http.Response) error {
 	if reply.StatusCode < http.StatusMultipleChoices {
 		return nil
 	}
+	if reply.StatusCode < http.StatusBadRequest { // only the dashboard redirects
+		return problem.New(wire.CodeNotFound, "check the path in the address; a reverse proxy must strip its prefix", "%s is not an address of the server's API", reply.Request.URL.Path)
+	}
 	summary := problem.Summary{Code: problem.Unknown, Cause: "the server answered " + reply.Status}
 	_ = json.NewDecoder(io.LimitReader(reply.Body, 4<<10)).Decode(&summary) // the status will do
 	if seconds, err := strconv.ParseUint(reply.Header.Get("Retry-After"), 10, 16); err == nil {

@@ -171,6 +171,8 @@ func (c *Client) unreachable(err error) error {
 	remedy := "check the address, the network and the proxy, and that the server is running"
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		remedy = "check this machine's clock; if it is right, the server's certificate needs renewing"
+	} else if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		remedy = "use a name that the server's certificate lists; sign in to the network if it has a captive portal"
 	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		remedy = "sign in to the network if it has a captive portal; for TLS inspection or a private certificate authority, set ca_file (policyctl: login --ca-file)"
 	}

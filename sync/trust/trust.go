@@ -84,7 +84,7 @@ func checked[T any](what string, step func() (T, error)) (result T, err error) {
 }
 
 func untrusted(format string, args ...any) error {
-	return problem.New(CodeUntrusted, "the repository is damaged or was tampered with: check the server, and publish again", format, args...)
+	return problem.New(CodeUntrusted, "if the server was restored from a backup, an admin runs policyctl recover; otherwise the repository is damaged or was tampered with: check the server, and publish again", format, args...)
 }
 
 func expired(format string, args ...any) error {
