@@ -8,12 +8,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"path/filepath"
-	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"example.com/policyd/internal/rig"
 	"example.com/policyd/internal/testfleet"
@@ -97,7 +93,7 @@ func (r *run) updates(count int) (ours *agent, theirs *opa, times [3][]time.Dura
 
 		times[1] = append(times[1], theirs.gate.time(r, theirs.stored, func() { theirs.publish(r, files) }))
 		theirs.await(r, version)
-		times[2] = append(times[2], r.durableFloor(files))
+		times[2] = append(times[2], r.durableFloor(files).wall)
 	}
 	return ours, theirs, times
 }
@@ -107,27 +103,6 @@ func update(r *run) {
 	ours := percentile(times[0], 50)
 	beside("median time", ours, "OPA, which syncs nothing", percentile(times[1], 50), 0.5)
 	beside("the same", ours, "the writes and syncs alone", percentile(times[2], 50), 1.5)
-}
-
-// durableFloor times the least that makes files durable, and then switches a hook file to them. It checks nothing.
-func (r *run) durableFloor(files map[string]string) time.Duration {
-	dir := r.TempDir()
-	sync := func(name string, how func(fd int) error) {
-		file, err := os.Open(filepath.Join(dir, name))
-		r.check(err)
-		r.check(how(int(file.Fd())))
-		r.check(file.Close())
-	}
-	settle()
-	return timed(func() {
-		rig.WriteFiles(r, filepath.Join(dir, "staged"), files)
-		sync("staged", unix.Syncfs)
-		r.check(os.Rename(filepath.Join(dir, "staged"), filepath.Join(dir, "files")))
-		sync(".", unix.Fsync)
-		rig.WriteFiles(r, dir, map[string]string{"next": strings.Repeat("x", 500)})
-		sync("next", unix.Fsync)
-		r.check(os.Rename(filepath.Join(dir, "next"), filepath.Join(dir, "hooks.json")))
-	})
 }
 
 func idle(r *run) {

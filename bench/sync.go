@@ -21,6 +21,7 @@ func init() {
 
 func compareSyncs(r *run) {
 	testenv.Root(r)
+	guard := rig.ReadFile(r, rig.Command(r, nil, "policy-guard").Path)
 	for _, size := range []struct {
 		workload
 		rounds    int
@@ -28,12 +29,13 @@ func compareSyncs(r *run) {
 	}{{small, 15, 1.0 / 3}, {large, 5, 0.5}} {
 		c := r.newContest(size.workload, size.rounds)
 		c.install("first install, which also places the guard program", "")
+		c.floor(guard)
 		c.step("nothing changed", size.unchanged, nil)
 		c.step("one file drifted", 0, func(m machine) { r.tamper(filepath.Join(m.dir(), "f0007.txt")) })
 		c.publish(2, "")
 		c.step("a release that changes every file", 0.5, nil)
 	}
-	r.newContest(small, 9).install("first install, if the peers deliver the guard program too", rig.ReadFile(r, rig.Command(r, nil, "policy-guard").Path))
+	r.newContest(small, 9).install("first install, if the peers deliver the guard program too", guard)
 	c := r.newContest(smallGuarded, 9)
 	c.install("first install", "")
 	c.publish(2, "")
@@ -86,6 +88,18 @@ func (c *contest) install(what, forPeers string) {
 		}
 	}
 	c.step(what, 0.5, nil)
+}
+
+// floor prints what a first install cannot do without.
+func (c *contest) floor(guard string) {
+	files := c.workload.files(1)
+	files["guard"] = guard
+	var spent []time.Duration
+	for range c.rounds {
+		start, _ := c.measure(rig.Command(c, nil, "policyd", "--version"))
+		spent = append(spent, start.cpu+c.durableFloor(files).cpu)
+	}
+	figure(c.workload.name+": its floor, which is to start policyd, write and sync", percentile(spent, 50))
 }
 
 // step syncs every machine once, after doing something to it unless before is nil.

@@ -25,12 +25,12 @@ import (
 type workload struct {
 	name        string
 	count, each int
-	guarded     bool // it has a guard.yaml, so devices run four smoke tests
+	guarded     bool // it has a guard.yaml, so devices run a smoke test
 }
 
 var (
 	small        = workload{name: "20 files", count: 20, each: 3000}
-	smallGuarded = workload{name: "20 files and smoke tests", count: 20, each: 3000, guarded: true}
+	smallGuarded = workload{name: "20 files and a smoke test", count: 20, each: 3000, guarded: true}
 	large        = workload{name: "2,000 files", count: 2000, each: 10_000}
 )
 

@@ -84,16 +84,20 @@ func (f file) withoutSkipped(plan hookplan.Plan) hookplan.Plan {
 // for devices. Excepted says that the bundle is under an exception.
 func (s *Suite) Smoke(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []bundle.SmokeTest {
 	var tests []bundle.SmokeTest
-	f := s.of(group)
+	f, guardRan := s.of(group), false
 	f.Cases = slices.DeleteFunc(f.Cases, func(c Case) bool { return !c.Device })
 	for _, p := range f.plan(group, system, hooks, excepted) {
 		test := bundle.SmokeTest{Name: p.title(), Hooks: f.withoutSkipped(p.Plan).Hooks}
 		if len(test.Hooks) == len(p.Hooks) && len(p.HTTP) == 0 { // otherwise the verdict may be that of a hook left out
 			test.Want = string(p.Expect)
 		}
-		if len(test.Hooks) > 0 {
-			tests = append(tests, test)
+		// One run shows that the guard works on a device. Only others' hooks can trip over the shape of a call.
+		repeats := p.harmless && guardRan && !slices.ContainsFunc(test.Hooks, isNotGuard)
+		if len(test.Hooks) > 0 && !repeats {
+			tests, guardRan = append(tests, test), guardRan || !isNotGuard(test.Hooks[0])
 		}
 	}
 	return tests
 }
+
+func isNotGuard(hook bundle.SmokeHook) bool { return hook.Argv[0] != bundle.GuardVar }
