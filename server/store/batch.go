@@ -73,11 +73,7 @@ func (s *Store) commit(edits []*edit) {
 	defer cancel()
 	var editErr error
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		// A statement whose context can end costs SQLite a goroutine.
-		b, changed := &batch{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}, Revisions{}
-		if !s.postgres {
-			b.ctx = context.WithoutCancel(ctx)
-		}
+		b, changed := &batch{ctx: s.statementContext(ctx), tx: tx, statements: map[string]*sql.Stmt{}}, Revisions{}
 		for _, e := range edits {
 			if e.revision, editErr = e.apply(b); editErr != nil {
 				return editErr

@@ -15,6 +15,8 @@ import (
 
 const (
 	sqliteSettings = "?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
+	// A reader keeps the inner pages of the tables in memory.
+	readerSettings = "&_pragma=cache_size(-12288)"
 	// The writer keeps the indexes of a large fleet in memory, and checkpoints every 64 MB so that a page is copied once for many commits.
 	writerSettings = "&_pragma=cache_size(-65536)&_pragma=wal_autocheckpoint(16384)&_pragma=journal_size_limit(100000000)"
 )
@@ -28,7 +30,7 @@ func openSQLite(ctx context.Context, s *Store, path string) error {
 		return err
 	}
 	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + sqliteSettings
-	db, err := sql.Open("sqlite", source)
+	db, err := sql.Open("sqlite", source+readerSettings)
 	if err != nil {
 		return err
 	}

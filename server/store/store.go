@@ -121,12 +121,23 @@ func changeOne(ctx context.Context, tx *sql.Tx, otherwise error, query string, a
 	return otherwise
 }
 
+// statementContext lets SQLite's statements, which never wait on a network, run to their end: watching a context costs it time at every row.
+func (s *Store) statementContext(ctx context.Context) context.Context {
+	if s.postgres {
+		return ctx
+	}
+	return context.WithoutCancel(ctx)
+}
+
 // scanner is a row of a result.
 type scanner interface{ Scan(...any) error }
 
 // each passes every row of a query to visit.
 func each(ctx context.Context, s *Store, visit func(scanner) error, query string, args ...any) error {
-	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	rows, err := s.db.QueryContext(s.statementContext(ctx), query, args...)
 	if err != nil {
 		return err
 	}
