@@ -8,15 +8,6 @@ import (
 	"example.com/policyd/policy"
 )
 
-// plain returns what a group runs when no exception applies. A group that the policy lacks starts from the base.
-func plain(p *bundle.Policy, group string) bundle.Digest {
-	g, known := p.Groups[group]
-	if !known {
-		g = p.Groups[bundle.DefaultGroup]
-	}
-	return g.Timeline[len(g.Timeline)-1].Bundle
-}
-
 // move is a change of bundle that some device may make.
 type move struct{ from, to bundle.Digest }
 
@@ -24,12 +15,12 @@ type move struct{ from, to bundle.Digest }
 func moves(before, after *bundle.Policy) map[move]bool {
 	all := map[move]bool{}
 	for group := range after.Groups {
-		all[move{plain(before, group), plain(after, group)}] = true
+		all[move{before.Plain(group), after.Plain(group)}] = true
 	}
 	// Only the server knows which group a device joined, so an assignment is held against the base.
 	for _, assignments := range []map[bundle.DeviceID]string{before.Assignments, after.Assignments} {
 		for id := range assignments {
-			all[move{plain(before, before.Assignments[id]), plain(after, after.Assignments[id])}] = true
+			all[move{before.Plain(before.Assignments[id]), after.Plain(after.Assignments[id])}] = true
 		}
 	}
 	maps.DeleteFunc(all, func(m move, _ bool) bool { return m.from == m.to })

@@ -118,7 +118,7 @@ func Restore(draft *bundle.Manifest, earlier *bundle.Policy, groups []string) (r
 	restored.Version = draft.Version
 	for _, group := range groups {
 		if _, known := restored.Groups[group]; !known {
-			restored.Groups[group] = bundle.Group{Timeline: bundle.Timeline{{Bundle: plain(earlier, bundle.DefaultGroup)}}}
+			restored.Groups[group] = bundle.Group{Timeline: bundle.Timeline{{Bundle: earlier.Plain(bundle.DefaultGroup)}}}
 			rebased = append(rebased, group)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/policy"
 	"example.com/policyd/policy/diff"
-	"example.com/policyd/policy/finding"
 	"example.com/policyd/problem"
 )
 
@@ -18,15 +17,12 @@ func compileFolder(cmd *cobra.Command, dir string) (*policy.Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	findingsIn(dir, compiled.Findings).WriteText(cmd.ErrOrStderr())
+	compiled.Findings.In(dir).WriteText(cmd.ErrOrStderr())
 	if compiled.Findings.HasErrors() {
 		return nil, cli.Found(problem.New("refused", "fix what is listed above", "the policy has errors"))
 	}
 	return compiled, nil
 }
-
-// findingsIn names each file from the working folder, so that a terminal can open it.
-func findingsIn(dir string, found finding.List) finding.List { return found.In(dir) }
 
 // compilePolicy is compileFolder for commands that would seem to succeed on the wrong folder.
 func compilePolicy(cmd *cobra.Command, dir string) (*policy.Compiled, error) {

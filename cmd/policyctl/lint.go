@@ -52,7 +52,7 @@ func printFindings(cmd *cobra.Command, dir string, compiled *policy.Compiled) er
 		Findings finding.List `json:"findings"`
 	}{compiled.Findings.Count(finding.Error), compiled.Findings.Count(finding.Warning), compiled.Empty, append(finding.List{}, compiled.Findings...)}
 	return cli.Print(cmd, result, func(w io.Writer) {
-		findingsIn(dir, result.Findings).WriteText(w)
+		result.Findings.In(dir).WriteText(w)
 		fmt.Fprintf(w, "%s, %s\n", cli.Count(result.Errors, "error"), cli.Count(result.Warnings, "warning"))
 		if result.Empty {
 			fmt.Fprintf(w, "%s has no policy in it.\n", cli.Text(dir))

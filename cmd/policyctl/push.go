@@ -191,7 +191,7 @@ func (f *pushFlags) check(cmd *cobra.Command, dir string) (*policy.Compiled, err
 	if err != nil {
 		return nil, err
 	}
-	findingsIn(dir, compiled.Findings).WriteText(cmd.ErrOrStderr())
+	compiled.Findings.In(dir).WriteText(cmd.ErrOrStderr())
 	if compiled.Findings.HasErrors() {
 		return nil, refused("the policy has errors")
 	}

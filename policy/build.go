@@ -1,0 +1,70 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/policyd/bundle"
+	"example.com/policyd/copilot"
+	"example.com/policyd/policy/document"
+	"example.com/policyd/policy/finding"
+	"example.com/policyd/policy/folder"
+)
+
+// maxBuilt bounds the memory of one compile: each group and each set of exceptions is a whole bundle.
+const maxBuilt = 4 * bundle.MaxSize
+
+// build returns the digest of the group's bundle under some exceptions.
+func (g *group) build(exceptions []*exception) bundle.Digest {
+	var lifted lifts
+	for _, e := range exceptions {
+		lifted = append(lifted, e.inGroup[g.name]...)
+	}
+	key := strings.Join(lifted.names(), "\n")
+	if digest, done := g.variants[key]; done || g.built > maxBuilt {
+		return digest
+	}
+	g.checkLifted(lifted)
+	b, err := bundle.Build(g.assemble(lifted))
+	if err != nil {
+		g.found.Error(finding.Start(folder.ScriptsDir), document.CodeTooLarge, "remove or rename files", "the bundle of group %s cannot be built: %v", g.name, err)
+		g.variants[key] = ""
+		return ""
+	}
+	if g.bundles[b.Digest] == nil {
+		g.bundles[b.Digest], g.built = b, g.built+len(b.Raw)
+	}
+	if g.built > maxBuilt {
+		g.found.Error(finding.Start(folder.ConfigFile), document.CodeTooLarge,
+			"assign the devices of exceptions to their groups, so that each is compiled once; or use fewer groups, or smaller scripts", "the bundles together are over %d MB", maxBuilt>>20)
+	}
+	g.variants[key] = b.Digest
+	return b.Digest
+}
+
+func (g *group) assemble(lifted lifts) (bundle.Index, []bundle.Source) {
+	out, found := g.surfaces.Compile(lifted.of(liftRule), liftSettings(g.merged, lifted.of(liftSetting)).Value().(copilot.Settings))
+	g.found = append(g.found, found...)
+	index := bundle.Index{Targets: map[bundle.OS]bundle.Target{}, Takeover: g.config.Takeover, GuardLevel: out.GuardLevel}
+	for _, system := range bundle.Systems() {
+		own, requires := g.hooksFor(system, lifted.of(liftHook))
+		hooks, settings, declared := out.HooksAround(system, own), settingsFor(system, out.Settings), g.config.needs(g.name, system)
+		target := bundle.Target{
+			Hooks: hooks.Encode(), Settings: copilot.EncodeSettings(settings),
+			Requires: slices.Compact(slices.Sorted(slices.Values(append(requires, declared.requires...)))), Path: declared.path,
+			Smoke: g.suite.Smoke(g.name, system, hooks, len(lifted) > 0),
+		}
+		if system == bundle.Windows {
+			target.SettingsValues = copilot.RegistryValues(settings)
+		}
+		index.Targets[system] = target
+	}
+	var sources []bundle.Source
+	for name, file := range g.shipped.files {
+		sources = append(sources, bundle.Source{Path: name, Data: file.Data, Executable: file.Executable()})
+	}
+	for name, file := range out.Files {
+		sources = append(sources, bundle.Source{Path: name, Data: file.Data, Executable: file.Executable})
+	}
+	return index, sources
+}
