@@ -112,9 +112,9 @@ func (d *demo) serve(listen string) (*exec.Cmd, string, error) {
 	}
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		fmt.Println(lines.Text())
-		if _, address, found := strings.Cut(lines.Text(), "msg=listening url="); found {
+		if _, rest, found := strings.Cut(lines.Text(), "msg=listening url="); found {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return server, address, nil
+			return server, strings.Fields(rest)[0], nil
 		}
 	}
 	return nil, "", fmt.Errorf("the server did not start: %w", server.Wait())

@@ -1,0 +1,10 @@
+package main
+
+import "testing"
+
+// Its last steps fail unless the device is protected.
+func TestDemoRuns(t *testing.T) {
+	if err := run(t.Context(), "127.0.0.1:0", false); err != nil {
+		t.Fatal(err)
+	}
+}
