@@ -22,7 +22,9 @@ func TestASlowServerIsGivenUpAndSoIsAConnectionThatDiedInSleep(t *testing.T) {
 	slow, dead := newFront(t, company), newFront(t, company)
 	device, laptop := company.Join("--url", slow.URL), company.Join("--url", dead.URL)
 	expectModel(t, device, "first")
-	service := laptop.Start()
+	cmd := rig.Command(t, nil, "policyd", "--root", laptop.Root, "run")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // a stopped process gets SIGHUP if the tests' own group is orphaned
+	service := rig.Start(t, cmd)
 	laptop.AwaitRelease(1)
 	before := installed(t, device)
 
