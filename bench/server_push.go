@@ -93,7 +93,7 @@ func (r *run) await(holds func() bool) {
 }
 
 // streamsEach is how many devices share a connection. Go's HTTP/2 server visits every stream for each frame that it writes.
-const streamsEach = 40
+const streamsEach = 16
 
 // balancer spreads requests over HTTP/2 connections.
 type balancer []*http.Transport

@@ -84,7 +84,11 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, serve signedHandl
 	if read(); err != nil {
 		return err
 	}
-	return s.queue.Admit(r.Context(), len(body), func() error { return serve(w, r, proof, body) })
+	admit := s.queue.Admit
+	if r.URL.Path == wire.PollPath {
+		admit = s.queue.AdmitPoll
+	}
+	return admit(r.Context(), len(body), func() error { return serve(w, r, proof, body) })
 }
 
 func (s *Server) checkProof(r *http.Request, proof *wire.Proof, key *ecdsa.PublicKey, body []byte) error {

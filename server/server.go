@@ -72,13 +72,14 @@ type Server struct {
 
 // New loads what the server needs from the store.
 func New(ctx context.Context, data *store.Store, options Options) (*Server, error) {
+	options.MaxWaiting = cmp.Or(options.MaxWaiting, DefaultMaxWaiting)
 	options.Retention = cmp.Or(options.Retention, DefaultRetention)
 	options.Thresholds = cmp.Or(options.Thresholds, attest.DefaultThresholds())
 	s := &Server{
 		options: options, log: cmp.Or(options.Log, slog.Default()), store: data, archive: newArchive(data),
-		nonces: newNonces(time.Now()), queue: load.NewQueue(), stopping: make(chan struct{}), requests: newRequestCounter(),
+		nonces: newNonces(time.Now()), queue: load.NewQueue(options.MaxWaiting), stopping: make(chan struct{}), requests: newRequestCounter(),
 	}
-	s.fleet, s.shares.MaxWaiting = fleet.New(data, s.news.announce), cmp.Or(options.MaxWaiting, DefaultMaxWaiting)
+	s.fleet, s.shares.MaxWaiting = fleet.New(data, s.news.announce), options.MaxWaiting
 	s.failureLog = rate.NewLimiter(rate.Every(time.Second), 20)
 	s.examiner = &attest.Examiner{Releases: s.archive}
 	s.Handler = s.handler()

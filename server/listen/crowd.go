@@ -18,7 +18,7 @@ const (
 	// grace is how long a connection has to show its credentials when the server is full.
 	grace = 2 * time.Second
 	// many connections take most of the process's memory.
-	many = 4000
+	many = 8000
 )
 
 // collectSooner lets the heap grow by half between collections, instead of doubling: connections' buffers cost the collector little.

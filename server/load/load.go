@@ -15,14 +15,18 @@ import (
 )
 
 const (
-	// maxWork is how many requests may be queued, checked or waiting for the disk. It is a few seconds' worth.
-	maxWork = 10_000
+	// maxWork is how many requests may be queued, checked or waiting for the disk. Two cores clear it well within a device's patience.
+	maxWork = 40_000
+	// backlog is the work beyond which a push slows down, since each offer brings an attestation that costs far more.
+	backlog = 2_000
 	// workUnit is how many bytes count as one more request.
 	workUnit = 16 << 10
 	// turnsAtOnce is how many devices can be ahead of an admin in the scheduler.
 	turnsAtOnce = 64
 	// wakesAtOnce is how many woken polls join the queue, so that attestations are served while a push goes out.
 	wakesAtOnce = 64
+	// pollsPerCore is how many new polls join the queue. Most will only wait, so they give way to a push.
+	pollsPerCore = 2
 )
 
 // Overload is a refusal to do something now.
@@ -41,19 +45,40 @@ func Busy(least time.Duration, cause string) error {
 
 // Queue gives devices the processors in turn, after everything else that is ready to run.
 type Queue struct {
-	work         atomic.Int64
-	turns, wakes chan struct{}
+	work, polling       atomic.Int64
+	turns, wakes, polls chan struct{}
+	maxPolling          int64
 }
 
-// NewQueue returns an empty queue.
-func NewQueue() *Queue {
-	return &Queue{turns: make(chan struct{}, turnsAtOnce), wakes: make(chan struct{}, wakesAtOnce)}
+// NewQueue returns an empty queue, in which a fleet of some size can line up to poll.
+func NewQueue(devices int) *Queue {
+	return &Queue{
+		turns: make(chan struct{}, turnsAtOnce), wakes: make(chan struct{}, wakesAtOnce),
+		polls: make(chan struct{}, pollsPerCore*runtime.GOMAXPROCS(0)), maxPolling: int64(max(devices, maxWork)),
+	}
 }
+
+// AdmitPoll is [Queue.Admit] by a slower and longer lane, since a poll in line costs no more than one that is held.
+func (q *Queue) AdmitPoll(ctx context.Context, size int, job func() error) error {
+	if size > workUnit {
+		return q.Admit(ctx, size, job)
+	}
+	defer q.polling.Add(-1)
+	if q.polling.Add(1) > q.maxPolling {
+		return errOverloaded()
+	}
+	q.polls <- struct{}{}
+	q.turn()
+	<-q.polls
+	return q.Admit(ctx, size, job)
+}
+
+func errOverloaded() error { return Busy(time.Second, "the server has too much to do") }
 
 // Admit runs a job on a request of some size when its turn comes, or refuses if too much is under way.
 func (q *Queue) Admit(ctx context.Context, size int, job func() error) error {
 	if q.work.Load() >= maxWork {
-		return Busy(time.Second, "the server has too much to do")
+		return errOverloaded()
 	}
 	return q.Continue(size, func() error {
 		q.turn()
@@ -75,6 +100,9 @@ func (q *Queue) Continue(size int, job func() error) error {
 // Wake returns when it is the turn of a poll that has news.
 func (q *Queue) Wake() {
 	q.wakes <- struct{}{}
+	if q.work.Load() > backlog {
+		time.Sleep(100 * time.Millisecond) // no longer, so that a flood cannot stop a push
+	}
 	q.turn()
 	<-q.wakes
 }

@@ -15,9 +15,9 @@ func overloaded(err error) bool {
 }
 
 func TestTheQueueShedsByCountAndBySize(t *testing.T) {
-	for size, room := range map[int]int{0: maxWork, 1 << 20: 154} {
+	for size, room := range map[int]int{0: maxWork, 1 << 20: 616} {
 		synctest.Test(t, func(t *testing.T) {
-			q, disk := NewQueue(), make(chan struct{})
+			q, disk := NewQueue(1), make(chan struct{})
 			for range room {
 				go func() {
 					if err := q.Admit(t.Context(), size, func() error { <-disk; return nil }); err != nil {
@@ -28,6 +28,13 @@ func TestTheQueueShedsByCountAndBySize(t *testing.T) {
 			synctest.Wait()
 			if err := q.Admit(t.Context(), 0, nothing); !overloaded(err) {
 				t.Errorf("behind %d requests of %d bytes: %v", room, size, err)
+			}
+			if err := q.AdmitPoll(t.Context(), 0, nothing); !overloaded(err) {
+				t.Errorf("a poll behind them: %v", err)
+			}
+			began := time.Now()
+			if q.Wake(); time.Since(began) == 0 {
+				t.Error("a push did not slow down")
 			}
 			close(disk)
 			synctest.Wait()
