@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -66,7 +67,10 @@ func (f fixture) eventually(what string, holds func() bool) {
 
 func (f fixture) send(e event.Event) {
 	f.t.Helper()
-	f.eventually("a delivery", func() bool { return event.Send(f.Socket, e) == nil })
+	f.eventually("a delivery", func() bool {
+		err := event.Send(f.Socket, e)
+		return err == nil || errors.Is(err, os.ErrDeadlineExceeded) // on Windows a late write goes on, and a retry would count twice
+	})
 }
 
 func (f fixture) lines(atLeast int) (lines []Line) {
