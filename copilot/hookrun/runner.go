@@ -85,9 +85,6 @@ func (r *Runner) LookPath(program string) (string, error) {
 			return found, nil
 		}
 	}
-	if program == "pwsh" && runtime.GOOS == "windows" {
-		return r.LookPath("powershell") // as Copilot falls back
-	}
 	return "", fmt.Errorf("%s is not on PATH", program)
 }
 
