@@ -14,7 +14,7 @@ import (
 	"example.com/policyd/internal/testfleet"
 )
 
-// ReplicasVariable, if set, makes [New] start replicas behind nginx, and kill one of them as each push goes out.
+// ReplicasVariable in the environment makes [New] start replicas behind nginx, and kill one of them as each push goes out.
 const ReplicasVariable = "POLICYD_TEST_REPLICAS"
 
 // Replicas is a company with two servers on one PostgreSQL. Its Server is nginx, before them.

@@ -63,6 +63,7 @@ type Status struct {
 	Cloned  int `json:"cloned"`
 	// Highest is the newest release that any device says it has.
 	Highest int64                 `json:"highest"`
+	Ahead   int                   `json:"ahead"` // devices that say they have a release above the server's
 	Rules   map[string]RuleTotals `json:"rules,omitempty"`
 	Expires map[string]time.Time  `json:"expires,omitempty"` // of the root, the release and the timestamp
 }

@@ -80,6 +80,7 @@ func (v View) Status() api.Status {
 		if s := m.Summary; s != nil {
 			status.Stale += count(s.Stale != nil)
 			status.Cloned += count(s.Cloned)
+			status.Ahead += count(s.Seen.Release > status.Release)
 			status.Highest = max(status.Highest, s.Seen.Release)
 			addRules(status.Rules, s.Activity.Rules)
 		}

@@ -68,3 +68,13 @@ func TestShortcutsGiveWhatJudgingAndSortingEveryDeviceGives(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusCountsDevicesAheadOfTheServer(t *testing.T) {
+	v := View{Latest: &bundle.Manifest{Version: 2}}
+	for _, release := range []int64{1, 2, 3, 9} {
+		v.Members = append(v.Members, &Member{Standing: api.Active, Summary: &store.Summary{Seen: attest.Observation{Release: release}}})
+	}
+	if status := v.Status(); status.Ahead != 2 || status.Highest != 9 {
+		t.Errorf("%+v", status)
+	}
+}

@@ -49,7 +49,8 @@ func TestADeviceCannotFillTheDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var shares Devices
 		stored := 0
-		for ; stored < 1000 && shares.Deliver("flooder", 1<<20, nothing) == nil; stored++ {
+		for stored < 1000 && shares.Deliver("flooder", 1<<20, nothing) == nil {
+			stored++
 		}
 		if stored != 64 {
 			t.Errorf("it stored %d MB at once", stored)
