@@ -19,9 +19,19 @@ import (
 const maxClaimedLead = 1000
 
 // Behind reports whether the server lacks a release or a revocation that devices, or this admin, have seen.
-func (r *Repository) Behind() bool {
-	return r.highestKnown() > r.Server.Release ||
-		r.Latest != nil && (r.serverRoots < len(r.Roots) || len(r.revoked.Devices) > len(union(r.Latest.Manifest.Revoked, nil)))
+func (r *Repository) Behind() bool { return r.highestKnown() > r.Server.Release || r.behindThisAdmin() }
+
+// fewLiars is how many devices may claim a newer release without being believed, in a fleet of ten times as many.
+const fewLiars = 3
+
+// SurelyBehind is [Repository.Behind] on more than the word of a few devices, whose owners can make them lie.
+func (r *Repository) SurelyBehind(fleet api.Status) bool {
+	return fleet.Ahead > min(fewLiars, fleet.Total/10) || r.behindThisAdmin()
+}
+
+func (r *Repository) behindThisAdmin() bool {
+	return r.Latest != nil && (r.Latest.Manifest.Version > r.Server.Release || r.serverRoots < len(r.Roots) ||
+		len(r.revoked.Devices) > len(union(r.Latest.Manifest.Revoked, nil)))
 }
 
 func (r *Repository) highestKnown() int64 {

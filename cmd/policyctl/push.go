@@ -123,7 +123,7 @@ func (f *pushFlags) draft(r *release, compiled *policy.Compiled) error {
 	switch {
 	case f.now || stages == nil || r.fleet.Total == 0 || staging.OnlyExceptions(current, next):
 		staging.Replace(r.draft, *next)
-	case r.repo.Behind():
+	case r.repo.SurelyBehind(r.fleet):
 		return problem.New("server-behind", "pass --now", "devices hold a newer release than the server, so stages would take most of them back to release %d first", current.Version)
 	default:
 		staging.Begin(r.draft, *next, stages, len(lockouts) > 0)
