@@ -39,7 +39,11 @@ func (d *demo) simulate(address, joinToken string) error {
 	if err != nil {
 		return err
 	}
+	rules := []string{"privilege-escalation", "download-to-shell", "privilege-escalation", "credential-files"}
 	for i, device := range devices {
+		if i%7 == 0 {
+			device.Activity.Rules = map[string]attest.RuleCount{rules[i%len(rules)]: {Logged: int64(1 + i%5)}}
+		}
 		time.AfterFunc(time.Duration(max(0, i-simulated/2))*wakeInterval, func() { device.Run(d.ctx) })
 	}
 

@@ -27,6 +27,8 @@ const (
 // Device is one simulated machine. Only [Device.Status] may be called while it syncs.
 type Device struct {
 	bundle.Device
+	Activity attest.Activity // what it says of Copilot's sessions
+
 	fleet  *Fleet
 	key    *ecdsa.PrivateKey
 	client *pull.Client
@@ -157,12 +159,12 @@ func (d *Device) record(status attest.Status, wanted bool) error {
 	}
 	d.position.Time = now
 	if !changed {
-		envelope, err := (&attest.Heartbeat{Position: d.position, Head: d.head, Since: d.since}).Sign(d.key)
+		envelope, err := (&attest.Heartbeat{Position: d.position, Head: d.head, Since: d.since, Activity: d.Activity}).Sign(d.key)
 		d.outbox = append(d.outbox, envelope)
 		return err
 	}
 	d.position.Seq++
-	envelope, err := (&attest.Report{Position: d.position, Prev: d.head, Status: status}).Sign(d.key)
+	envelope, err := (&attest.Report{Position: d.position, Prev: d.head, Status: status, Activity: d.Activity}).Sign(d.key)
 	d.outbox, d.head = append(d.outbox, envelope), envelope.Digest()
 	d.mu.Lock()
 	defer d.mu.Unlock()
