@@ -53,8 +53,8 @@ func TestThousandsOfReleasesAndRepairsLeaveNothingBehind(t *testing.T) {
 		paths := device.Status().Findings.Paths
 		victim := []string{device.HooksFile(), device.SettingsFile, filepath.Join(paths.PolicyDir, "note.txt")}[round%3]
 		want := rig.ReadFile(t, victim)
-		check(t, os.WriteFile(victim, []byte("edited"), 0o644))
-		check(t, event.Send(paths.Socket, event.Event{Kind: event.Tool, Command: "git status"}))
+		testenv.Check(t, os.WriteFile(victim, []byte("edited"), 0o644))
+		testenv.Check(t, event.Send(paths.Socket, event.Event{Kind: event.Tool, Command: "git status"}))
 		rig.Eventually(t, "the repair", func() bool { return rig.ReadFile(t, victim) == want })
 	}
 
@@ -86,7 +86,7 @@ func count(t *testing.T, device *rig.Device) (c census) {
 		info, _ := os.ReadFile(name)
 		c.watches += strings.Count(string(info), "inotify wd:")
 	}
-	check(t, filepath.Walk(device.Root, func(path string, info fs.FileInfo, err error) error {
+	testenv.Check(t, filepath.Walk(device.Root, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().IsRegular() && filepath.Dir(path) != device.LogDir {
 			c.files, c.bytes = c.files+1, c.bytes+int(info.Size())
 		}
@@ -130,14 +130,7 @@ func (p *publisher) push(t *testing.T) (version int64) {
 	p.latest.Version, p.latest.Previous = version, p.digest
 	p.latest.Current = bundle.Policy{Version: version, Groups: map[string]bundle.Group{bundle.DefaultGroup: {Timeline: bundle.Timeline{{Bundle: b.Digest}}}}}
 	signed := testfleet.Must(publish.Release(1, &p.latest, map[bundle.Digest]int64{b.Digest: int64(len(b.Raw))}, p.key))
-	check(t, p.session.JSON(t.Context(), http.MethodPost, api.ReleasesPath, api.Publication{Base: version - 1, Release: signed}, nil))
+	testenv.Check(t, p.session.JSON(t.Context(), http.MethodPost, api.ReleasesPath, api.Publication{Base: version - 1, Release: signed}, nil))
 	p.digest = bundle.Sum(signed.Manifest)
 	return version
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

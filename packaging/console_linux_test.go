@@ -59,8 +59,8 @@ exit $LASTEXITCODE
 
 func (s shell) write(name, content string) {
 	path := filepath.Join(s.dir, name)
-	must(s.t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(s.t, os.WriteFile(path, []byte(content), 0o755))
+	testenv.Check(s.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testenv.Check(s.t, os.WriteFile(path, []byte(content), 0o755))
 }
 
 // powerShell returns a function that runs a script, requires its exit code and returns its output.
@@ -86,10 +86,10 @@ func testIntune(sh shell) {
 			Operand     any
 		}
 	}
-	must(t, json.Unmarshal([]byte(sh.run("cat intune/compliance-rules.json")), &rules))
+	testenv.Check(t, json.Unmarshal([]byte(sh.run("cat intune/compliance-rules.json")), &rules))
 	compliant := func() bool {
 		var settings map[string]any
-		must(t, json.Unmarshal([]byte(pwsh("intune/windows/compliance.ps1", "0")), &settings))
+		testenv.Check(t, json.Unmarshal([]byte(pwsh("intune/windows/compliance.ps1", "0")), &settings))
 		value, found := settings[rules.Rules[0].SettingName]
 		if !found {
 			t.Errorf("no rule judges %v", settings)
@@ -118,8 +118,8 @@ func testIntune(sh shell) {
 
 	for version, code := range map[string]string{"1.9.0": "0", "1.11.0": "1"} {
 		files, err := mdm.Consoles[0].Files(mdm.Options{JoinToken: "x", Version: version})
-		must(t, err)
-		must(t, mdm.Write(filepath.Join(sh.dir, version), files))
+		testenv.Check(t, err)
+		testenv.Check(t, mdm.Write(filepath.Join(sh.dir, version), files))
 		pwsh(version+"/windows/detect.ps1", code)
 	}
 }
@@ -156,12 +156,12 @@ func testProfile(sh shell) {
 		PayloadContent            []map[string]any
 	}
 	_, err := plist.Unmarshal([]byte(sh.run("policyctl mdm jamf --token-file join.txt --report-only --out watch >/dev/null; cat watch/policyd.mobileconfig")), &mobileconfig)
-	if must(t, err); mobileconfig.PayloadType != "Configuration" || mobileconfig.PayloadScope != "System" || len(mobileconfig.PayloadContent) != 2 {
+	if testenv.Check(t, err); mobileconfig.PayloadType != "Configuration" || mobileconfig.PayloadScope != "System" || len(mobileconfig.PayloadContent) != 2 {
 		t.Fatalf("got %+v", mobileconfig)
 	}
 	preferences, background := mobileconfig.PayloadContent[0], mobileconfig.PayloadContent[1]
 	delivered, err := plist.Marshal(preferences, plist.BinaryFormat)
-	must(t, err)
+	testenv.Check(t, err)
 	if settings, err := profile.Parse(delivered); preferences["PayloadType"] != config.ProfileDomain || len(settings) != 1 || settings["ReportOnly"] != "true" {
 		t.Errorf("policyd would read %v, %v", settings, err)
 	}
@@ -179,8 +179,8 @@ func TestAdministrativeTemplate(t *testing.T) {
 			Key  string `xml:"key,attr"`
 		} `xml:"policies>policy"`
 	}
-	must(t, xml.Unmarshal(files[0].Content, &admx))
-	must(t, xml.Unmarshal(files[1].Content, new(struct{})))
+	testenv.Check(t, xml.Unmarshal(files[0].Content, &admx))
+	testenv.Check(t, xml.Unmarshal(files[1].Content, new(struct{})))
 	for i, key := range config.Keys {
 		if policy := admx.Policies[i]; policy.Name != key.ManagedName() || policy.Key != config.PolicyKey {
 			t.Errorf("%s became %+v", key.Name, policy)

@@ -27,11 +27,11 @@ func newContainer(t *testing.T, folders map[string]string) *container {
 	testenv.Root(t)
 	testenv.Tool(t, "systemd-nspawn")
 	cache, err := os.UserCacheDir()
-	must(t, err)
+	testenv.Check(t, err)
 	cache = filepath.Join(cache, "policyd-test")
-	must(t, os.MkdirAll(cache, 0o755))
+	testenv.Check(t, os.MkdirAll(cache, 0o755))
 	unlock, err := lockedfile.MutexAt(filepath.Join(cache, "lock")).Lock() // unregistered containers share their cgroups' names
-	must(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(unlock)
 
 	c := &container{root: filepath.Join(t.TempDir(), "root")}
@@ -69,7 +69,7 @@ func debianTree(cache shell) string {
 func (c *container) boot() {
 	c.t.Helper()
 	c.nspawn = exec.Command("systemd-nspawn", "--quiet", "--directory", c.root, "--boot", "--private-network", "--register=no", "--keep-unit", "--console=passive", "--link-journal=no")
-	must(c.t, c.nspawn.Start())
+	testenv.Check(c.t, c.nspawn.Start())
 	eventually(c.t, func() (string, error) {
 		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", c.nspawn.Process.Pid))
 		pid := strings.TrimSpace(string(children))

@@ -14,13 +14,6 @@ import (
 	"example.com/policyd/internal/testenv"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // build makes a release, and returns its folder.
 func build(t *testing.T, r release) string {
 	t.Helper()
@@ -28,7 +21,7 @@ func build(t *testing.T, r release) string {
 		t.Skip("building a release is slow")
 	}
 	r.out, r.progress, r.Maintainer = t.TempDir(), io.Discard, "Test <test@example.com>"
-	must(t, r.build(t.Context()))
+	testenv.Check(t, r.build(t.Context()))
 	return r.out
 }
 
@@ -119,16 +112,16 @@ policyctl join-token >join.txt`
 func startFleet(t *testing.T, programs string) shell {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Check(t, err)
 	address := listener.Addr().String()
-	must(t, listener.Close())
+	testenv.Check(t, listener.Close())
 
 	sh := host(t, programs)
 	sh.dir = testenv.PublicDir(t)
 	data := filepath.Join(sh.dir, "server")
 	sh.env = append(sh.env, "SERVER=http://"+address, "DATA="+data, "POLICYCTL_HOME="+filepath.Join(sh.dir, "home"), "POLICYCTL_PASSPHRASE=correct horse battery")
 	server := exec.CommandContext(t.Context(), filepath.Join(programs, "policy-server"), "serve", "--data", data, "--listen", address)
-	must(t, server.Start())
+	testenv.Check(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 	sh.await(`policyctl login "$SERVER" --token-file "$DATA/admin.token"`)
 	sh.run(publishPolicy)

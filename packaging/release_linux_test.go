@@ -45,9 +45,9 @@ func TestRelease(t *testing.T) {
 
 func testSBOM(t *testing.T, path string) {
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Check(t, err)
 	var bom sbom
-	must(t, json.Unmarshal(data, &bom))
+	testenv.Check(t, json.Unmarshal(data, &bom))
 	links := map[string]string{}
 	for _, d := range bom.Dependencies {
 		links[d.Ref] = strings.Join(d.DependsOn, " ")
@@ -99,11 +99,11 @@ drwxr-xr-x 0 0 ./private/etc/paths.d
 		RunAtLoad, KeepAlive bool
 	}
 	_, err := plist.Unmarshal([]byte(sh.run("cat ."+definition.LaunchdPlist)), &job)
-	if must(t, err); job.Label != definition.Label || !job.RunAtLoad || !job.KeepAlive || job.ProgramArguments[1] != "run" {
+	if testenv.Check(t, err); job.Label != definition.Label || !job.RunAtLoad || !job.KeepAlive || job.ProgramArguments[1] != "run" {
 		t.Errorf("launchd would get %+v", job)
 	}
 	program, err := macho.OpenFat(filepath.Join(sh.dir, job.ProgramArguments[0]))
-	must(t, err)
+	testenv.Check(t, err)
 	defer program.Close()
 	if len(program.Arches) != 2 || program.Arches[0].Cpu != macho.CpuAmd64 || program.Arches[1].Cpu != macho.CpuArm64 || program.Arches[1].Offset%(16<<10) != 0 {
 		t.Errorf("policyd is not universal: %+v", program.Arches)
@@ -112,7 +112,7 @@ drwxr-xr-x 0 0 ./private/etc/paths.d
 
 func TestBadRequestsBuildNothing(t *testing.T) {
 	used := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(used, "old.deb"), nil, 0o644))
+	testenv.Check(t, os.WriteFile(filepath.Join(used, "old.deb"), nil, 0o644))
 	for _, r := range []release{
 		{Version: "1.2"}, {Version: "1.2.3-rc1"}, {Version: "256.0.0"}, {Version: "1.02.3"}, {Version: "1.0.0", out: used},
 		{Version: "1.0.0", targets: []string{"linux/386"}}, {Version: "1.0.0", parts: []string{"client"}}, {Version: "1.0.0", targets: []string{"darwin/arm64"}},

@@ -11,22 +11,16 @@ import (
 	"time"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/testenv"
 	_ "example.com/policyd/internal/wineshim"
 	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func prepared(t *testing.T) platform.Layout {
 	layout, err := platform.NewLayout(filepath.Join(t.TempDir(), "root"))
-	must(t, err)
-	must(t, layout.Prepare())
+	testenv.Check(t, err)
+	testenv.Check(t, layout.Prepare())
 	return layout
 }
 
@@ -41,14 +35,14 @@ func TestWriteReadAndRemove(t *testing.T) {
 	layout := prepared(t)
 	path := filepath.Join(layout.StateDir, "new", "file")
 	for _, text := range []string{"one", "", "three"} {
-		must(t, layout.WriteFile(path, []byte(text), platform.Private))
+		testenv.Check(t, layout.WriteFile(path, []byte(text), platform.Private))
 		if got, err := layout.ReadTrusted(path); err != nil || string(got) != text {
 			t.Errorf("got %q, %v; want %q", got, err, text)
 		}
-		must(t, os.Chmod(path, 0o400)) // on Windows, the read-only attribute
+		testenv.Check(t, os.Chmod(path, 0o400)) // on Windows, the read-only attribute
 	}
 	for _, gone := range []string{path, filepath.Dir(path), layout.StateDir, layout.StateDir} {
-		must(t, layout.Remove(gone))
+		testenv.Check(t, layout.Remove(gone))
 		if _, err := layout.ReadTrusted(path); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("got %v", err)
 		}
@@ -57,11 +51,11 @@ func TestWriteReadAndRemove(t *testing.T) {
 
 func TestAFileInUseIsReplacedOnceItIsClosed(t *testing.T) {
 	layout := prepared(t)
-	must(t, layout.WriteFile(layout.StatusFile, []byte("old"), platform.Public))
+	testenv.Check(t, layout.WriteFile(layout.StatusFile, []byte("old"), platform.Public))
 	reader, err := os.Open(layout.StatusFile)
-	must(t, err)
+	testenv.Check(t, err)
 	time.AfterFunc(30*time.Millisecond, func() { reader.Close() })
-	must(t, layout.WriteFile(layout.StatusFile, []byte("new"), platform.Public))
+	testenv.Check(t, layout.WriteFile(layout.StatusFile, []byte("new"), platform.Public))
 }
 
 func TestWhatAUserCouldHaveWrittenIsRefused(t *testing.T) {
@@ -82,13 +76,13 @@ func TestWhatAUserCouldHaveWrittenIsRefused(t *testing.T) {
 		for _, above := range []string{".", "..", "../.."} {
 			layout := prepared(t)
 			path := filepath.Join(layout.StateDir, "key")
-			must(t, layout.WriteFile(path, []byte("planted"), platform.Private))
-			must(t, spoil(filepath.Join(path, above)))
+			testenv.Check(t, layout.WriteFile(path, []byte("planted"), platform.Private))
+			testenv.Check(t, spoil(filepath.Join(path, above)))
 			if _, err := layout.ReadTrusted(path); !problem.Is(err, platform.CodeUntrusted) {
 				t.Errorf("%s %s: got %v", name, above, err)
 			}
 			// Prepare keeps a folder that only had a loose mode, whose files are judged one by one.
-			must(t, layout.Prepare())
+			testenv.Check(t, layout.Prepare())
 			if _, err := layout.ReadTrusted(path); (err == nil) != (name == "writable" && above != ".") {
 				t.Errorf("%s %s, after Prepare: got %v", name, above, err)
 			}
@@ -99,8 +93,8 @@ func TestWhatAUserCouldHaveWrittenIsRefused(t *testing.T) {
 func TestPrepareRemovesOldTemporaryFiles(t *testing.T) {
 	layout := prepared(t)
 	old, recent := filepath.Join(layout.StateDir, platform.TemporaryName()), filepath.Join(layout.StateDir, platform.TemporaryName())
-	must(t, errors.Join(os.WriteFile(old, nil, 0o600), os.WriteFile(recent, nil, 0o600), os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour))))
-	must(t, layout.Prepare())
+	testenv.Check(t, errors.Join(os.WriteFile(old, nil, 0o600), os.WriteFile(recent, nil, 0o600), os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour))))
+	testenv.Check(t, layout.Prepare())
 	if left, _ := os.ReadDir(layout.StateDir); len(left) != 1 || left[0].Name() != filepath.Base(recent) {
 		t.Errorf("left %v", left)
 	}
@@ -109,7 +103,7 @@ func TestPrepareRemovesOldTemporaryFiles(t *testing.T) {
 func TestLock(t *testing.T) {
 	layout := prepared(t)
 	unlock, err := layout.Lock(t.Context())
-	must(t, err)
+	testenv.Check(t, err)
 	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	if _, err := layout.Lock(brief); !errors.Is(err, context.DeadlineExceeded) {
@@ -117,6 +111,6 @@ func TestLock(t *testing.T) {
 	}
 	time.AfterFunc(10*time.Millisecond, unlock)
 	next, err := layout.Lock(t.Context())
-	must(t, err)
+	testenv.Check(t, err)
 	next()
 }

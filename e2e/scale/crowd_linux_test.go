@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/bench/fleetsim"
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/internal/testfleet"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/pull"
@@ -20,13 +21,6 @@ import (
 )
 
 func must[T any](value T, err error) T { return testfleet.Must(value, err) }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // crowd is a company's simulated devices, and what the server has told them that it stored.
 type crowd struct {
@@ -97,7 +91,7 @@ func (c *crowd) expectStored(location string) {
 	data := must(store.Open(c.t.Context(), location))
 	defer data.Close()
 	roster, stored := must(data.Roster(c.t.Context(), "", 1e6)), map[string]bool{}
-	check(c.t, data.FillHistories(c.t.Context(), roster, report.Period{To: time.Now()}))
+	testenv.Check(c.t, data.FillHistories(c.t.Context(), roster, report.Period{To: time.Now()}))
 	for _, history := range roster {
 		for _, a := range history.Attestations {
 			if a := must(a.Envelope.Attestation()); a.Report != nil {
@@ -130,7 +124,7 @@ func joinScript(t *testing.T, company *rig.Company) *script {
 	s := &script{t: t, identity: pull.Identity{Key: must(attest.NewKey()), Fleet: token.Fleet, Group: token.Group}}
 	s.Client = s.at(company.Server, http.DefaultTransport)
 	_, root, err := s.Join(t.Context(), token, fleetsim.Laptop(0))
-	check(t, err)
+	testenv.Check(t, err)
 	s.holds.Root, s.last.Device, s.last.Epoch = root.Raw, attest.PublicKeyOf(s.identity.Key).DeviceID(), "epoch"
 	s.holds.Tag = must(s.Pull(t.Context(), s.holds, 0)).Tag
 	return s

@@ -58,7 +58,7 @@ func TestReplicasAgree(t *testing.T) {
 	t.Run("a write is read at once on the other", func(t *testing.T) {
 		for i := range 20 {
 			from, to, name := r.Each[i%2], r.Each[1-i%2], fmt.Sprint("name-", i)
-			check(t, device.at(from, http.DefaultTransport).Attest(t.Context(), device.report(name)))
+			testenv.Check(t, device.at(from, http.DefaultTransport).Attest(t.Context(), device.report(name)))
 			if listed := to.Get(api.DevicesPath); !strings.Contains(listed, `"`+name+`"`) {
 				t.Fatalf("after %s: %s", name, listed)
 			}
@@ -67,8 +67,8 @@ func TestReplicasAgree(t *testing.T) {
 
 	t.Run("a device that alternates keeps one chain", func(t *testing.T) {
 		for range 20 {
-			check(t, atA.Attest(t.Context(), device.report("laptop")))
-			check(t, atB.Attest(t.Context(), device.report("laptop")))
+			testenv.Check(t, atA.Attest(t.Context(), device.report("laptop")))
+			testenv.Check(t, atB.Attest(t.Context(), device.report("laptop")))
 		}
 		if summary := r.Postgres.SQL(r.Database, `SELECT convert_from(summary, 'UTF8') FROM devices`); strings.Contains(summary, "irregular") || !strings.Contains(summary, `"seq":60`) {
 			t.Errorf("its summary is %s", summary)
@@ -77,8 +77,8 @@ func TestReplicasAgree(t *testing.T) {
 
 	t.Run("a replayed delivery changes nothing", func(t *testing.T) {
 		var recorder recorder
-		check(t, device.at(a, &recorder).Attest(t.Context(), device.report("earlier")))
-		check(t, atA.Attest(t.Context(), device.report("later")))
+		testenv.Check(t, device.at(a, &recorder).Attest(t.Context(), device.report("earlier")))
+		testenv.Check(t, atA.Attest(t.Context(), device.report("later")))
 		const rows = `SELECT heard, revision, md5(summary), (SELECT sum(received) FROM attestations) FROM devices`
 		before := r.Postgres.SQL(r.Database, rows)
 		for i, want := range []int{http.StatusPreconditionFailed, http.StatusNoContent, http.StatusPreconditionFailed} {
@@ -151,7 +151,7 @@ func (r *recorder) replay(t *testing.T, to *rig.Server) int {
 	again := must(http.NewRequest(r.request.Method, to.URL+r.request.URL.Path, bytes.NewReader(r.body)))
 	again.Header = r.request.Header
 	reply, err := http.DefaultClient.Do(again)
-	check(t, err)
+	testenv.Check(t, err)
 	defer reply.Body.Close()
 	return reply.StatusCode
 }

@@ -19,6 +19,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/store"
@@ -49,7 +50,7 @@ func TestAFullDiskRefusesAttestationsAndStillServesPolicy(t *testing.T) {
 	c := gather(t, rig.New(t), 20)
 	device := joinScript(t, c.Company)
 	limit := func(bytes uint64) {
-		check(t, unix.Prlimit(c.Server.Cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
+		testenv.Check(t, unix.Prlimit(c.Server.Cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
 	}
 	limit(1)
 	report := device.report("laptop")
@@ -64,9 +65,9 @@ func TestAFullDiskRefusesAttestationsAndStillServesPolicy(t *testing.T) {
 	}
 
 	limit(unix.RLIM_INFINITY)
-	check(t, device.Attest(t.Context(), report))
+	testenv.Check(t, device.Attest(t.Context(), report))
 	for _, d := range c.devices {
-		check(t, d.Sync(t.Context(), 0))
+		testenv.Check(t, d.Sync(t.Context(), 0))
 	}
 	c.Server.Kill()
 	c.expectStored(filepath.Join(c.Server.Data, "policy.db"))
@@ -87,7 +88,7 @@ func TestPollsAreBounded(t *testing.T) {
 	late := joinScript(t, company)
 	company.Push(rig.Settings("second")).OK()
 	for _, ended := range append(held, late.wait(t.Context(), late.Client)) {
-		check(t, await(t, "the release", ended))
+		testenv.Check(t, await(t, "the release", ended))
 	}
 }
 
@@ -101,7 +102,7 @@ func TestOversizedRequestsAreRefused(t *testing.T) {
 			t.Errorf("%s: %v", target, err)
 		}
 	}
-	check(t, device.Attest(t.Context(), device.report(strings.Repeat("x", 200<<10))))
+	testenv.Check(t, device.Attest(t.Context(), device.report(strings.Repeat("x", 200<<10))))
 	if listed := company.Server.Get(api.DevicesPath); len(listed) > 2<<10 {
 		t.Errorf("the device takes %d bytes in the list", len(listed))
 	}
@@ -125,7 +126,7 @@ func TestStalledClientsKeepNobodyOut(t *testing.T) {
 		t.Errorf("the server has %d files open", len(files))
 	}
 	for _, conn := range stalled[:3] {
-		check(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
+		testenv.Check(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
 		if reply, err := io.ReadAll(conn); os.IsTimeout(err) || strings.HasPrefix(string(reply), "HTTP/1.1 2") {
 			t.Errorf("a client that stalled got %q: %v", reply, err)
 		}
@@ -164,7 +165,7 @@ func TestOldEvidenceIsPruned(t *testing.T) {
 	device := joinScript(t, company)
 	for range 3 {
 		time.Sleep(2 * time.Millisecond) // times of receipt are in milliseconds
-		check(t, device.Attest(t.Context(), device.report("laptop")))
+		testenv.Check(t, device.Attest(t.Context(), device.report("laptop")))
 	}
 	data := must(store.Open(t.Context(), filepath.Join(company.Server.Data, "policy.db")))
 	defer data.Close()

@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/daemon/config"
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/sync/pull"
@@ -85,7 +86,7 @@ func TestADeviceThatLeavesIsCutOffAtOnceAndKeepsItsPolicy(t *testing.T) {
 	awaitProblem(t, device, "revoked")
 	company.Ctl("devices", "--standing", "revoked").Expect(0, idOf(device)[:12])
 	company.Ctl("devices", "reinstate", idOf(device), "--yes").Expect(2, "no retired device")
-	check(t, os.Remove(device.SettingsFile))
+	testenv.Check(t, os.Remove(device.SettingsFile))
 	device.AwaitRelease(3)
 	company.Ctl("audit").Expect(0, "retire device", "reinstate device", "revoke device")
 }
@@ -102,9 +103,9 @@ func TestCopiesOfAPreparedImageJoinAsThemselves(t *testing.T) {
 	token := rig.ReadFile(t, company.JoinToken())
 	for range 2 {
 		clone := rig.NewDevice(t)
-		check(t, clone.Prepare())
+		testenv.Check(t, clone.Prepare())
 		copyPrivate(t, image.StateDir, clone.StateDir)
-		check(t, config.Set(clone.Layout, []string{"join_token=" + token}))
+		testenv.Check(t, config.Set(clone.Layout, []string{"join_token=" + token}))
 		expectModel(t, clone, "first")
 		if strings.Contains(rig.ReadFile(t, clone.ConfigFile), "policyd1.") {
 			t.Error("the used token is still there")
@@ -127,7 +128,7 @@ func newCaller(t *testing.T, company *rig.Company) caller {
 	c.Client = must(pull.New(token.Server, http.DefaultTransport, c.Identity))
 	var err error
 	c.Receipt, _, err = c.Join(t.Context(), token, attest.Facts{Name: "laptop", Serial: "SN-1234"})
-	check(t, err)
+	testenv.Check(t, err)
 	return c
 }
 
@@ -143,11 +144,11 @@ func TestOneKeyOnTwoMachinesIsFlagged(t *testing.T) {
 	t.Parallel()
 	company, _ := started(t)
 	c := newCaller(t, company)
-	check(t, c.Attest(t.Context(), c.report(c.id(), "one machine")))
+	testenv.Check(t, c.Attest(t.Context(), c.report(c.id(), "one machine")))
 	if company.Status().Cloned != 0 {
 		t.Fatal("flagged too early")
 	}
-	check(t, c.Attest(t.Context(), c.report(c.id(), "another")))
+	testenv.Check(t, c.Attest(t.Context(), c.report(c.id(), "another")))
 	company.Ctl("status").Expect(0, "more than one machine: 1", "prepare-image")
 	if found := rig.Decode[api.Devices](t, company.Ctl("devices", "sn-12", "--json").OK()); found.Total != 1 || !found.Devices[0].Cloned {
 		t.Errorf("the search found %+v", found)
@@ -158,7 +159,7 @@ func post(t *testing.T, address, authorization string, body []byte) int {
 	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, address, bytes.NewReader(body)))
 	request.Header.Set("Authorization", authorization)
 	reply, err := http.DefaultClient.Do(request)
-	check(t, err)
+	testenv.Check(t, err)
 	defer reply.Body.Close()
 	return reply.StatusCode
 }
@@ -206,7 +207,7 @@ func TestEnrolmentRetriesUntilItWorks(t *testing.T) {
 	company, _ := started(t)
 	device := rig.NewDevice(t)
 	f := newFront(t, company)
-	check(t, config.Set(device.Layout, []string{"join_token=" + rig.ReadFile(t, company.JoinToken("--url", f.URL))}))
+	testenv.Check(t, config.Set(device.Layout, []string{"join_token=" + rig.ReadFile(t, company.JoinToken("--url", f.URL))}))
 	f.answer(func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"code":"unauthorized","cause":"not today"}`, http.StatusUnauthorized)
 	})

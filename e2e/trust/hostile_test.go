@@ -22,6 +22,7 @@ import (
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/publish"
@@ -251,7 +252,7 @@ func TestExpiryBlocksOnlyNewPolicy(t *testing.T) {
 	awaitProblem(t, device, "expired")
 	rig.Eventually(t, "the server to hear of it", func() bool { return company.Status().Stale == 1 })
 	device.Policyd("doctor").Expect(1, "expired", "policyctl renew")
-	check(t, os.Remove(device.SettingsFile))
+	testenv.Check(t, os.Remove(device.SettingsFile))
 	device.AwaitRelease(1)
 
 	f.answer(nil)
@@ -329,7 +330,7 @@ func TestAnExpiredRootStopsNothingAndItsSuccessorIsTaken(t *testing.T) {
 
 	offerRootOf(time.Now().Add(-publish.RootLifetime - time.Hour))
 	device.Policyd("sync").Expect(2, "root.json is expired", "policyctl renew")
-	check(t, os.Remove(device.SettingsFile))
+	testenv.Check(t, os.Remove(device.SettingsFile))
 	device.Start()
 	device.AwaitRelease(1)
 	offerRootOf(time.Now())

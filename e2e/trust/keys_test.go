@@ -103,7 +103,7 @@ func TestOneHomeIsOnePerson(t *testing.T) {
 	second.Ctl("approve", "--yes").Expect(0, "Published release 4")
 
 	company.Ctl("keys", "rotate", "ci", "--yes").Expect(2, "someone else's")
-	check(t, os.RemoveAll(filepath.Join(job.Home, "keys")))
+	testenv.Check(t, os.RemoveAll(filepath.Join(job.Home, "keys")))
 	job.Ctl("keys", "rotate", "ci", "--yes").Expect(0, "1 more root signature and 1 more publisher signature")
 	company.Ctl("approve", "--yes").Expect(0, "Published release 5")
 	job.Push(rig.Settings("second")).Expect(0, "waiting for approval")
@@ -116,7 +116,7 @@ func TestRootKeysStayOfflineAndCanNeedTwo(t *testing.T) {
 	company, device := started(t)
 	second := colleague(t, company, "second", "admin")
 	offline := filepath.Join(t.TempDir(), "root.json")
-	check(t, os.Rename(keysOf(t, company.Admin).file("root"), offline))
+	testenv.Check(t, os.Rename(keysOf(t, company.Admin).file("root"), offline))
 	company.Push(rig.Settings("second")).OK()
 	company.Ctl("renew", "--yes").Expect(0, "Published release 3")
 
@@ -138,20 +138,20 @@ func TestAJobSignsWithAKeyInAKMS(t *testing.T) {
 	job, plugins := colleague(t, company, "ci", "publisher"), t.TempDir()
 	reference := func(curve elliptic.Curve) string {
 		private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(curve, cryptoutils.SkipPassword)
-		check(t, err)
+		testenv.Check(t, err)
 		return "filekms://" + saved(t, string(private))
 	}
 	key := reference(elliptic.P256())
 	job.Ctl("keys", "new", "--kms", key).Expect(2, "sigstore-kms-filekms")
 
-	check(t, os.Symlink(must(os.Executable()), filepath.Join(plugins, pluginName)))
+	testenv.Check(t, os.Symlink(must(os.Executable()), filepath.Join(plugins, pluginName)))
 	job.Env = append(job.Env, "POLICYCTL_PASSPHRASE=", "PATH="+plugins+string(os.PathListSeparator)+os.Getenv("PATH"))
 	job.Ctl("keys", "new", "--kms", reference(elliptic.P384())).Expect(2, "P-256")
 	company.Ctl("keys", "add", saved(t, job.Ctl("keys", "new", "--name", "ci", "--kms", key).OK()), "--yes").OK()
 	job.Push(rig.Settings("second")).OK()
 	expectModel(t, device, "second")
 
-	check(t, os.RemoveAll(filepath.Join(job.Home, "keys")))
+	testenv.Check(t, os.RemoveAll(filepath.Join(job.Home, "keys")))
 	job.Env = append(job.Env, "POLICYCTL_KEY="+key)
 	job.Push(rig.Settings("third")).OK()
 	expectModel(t, device, "third")
@@ -176,7 +176,7 @@ func TestSecretsInAPolicyFolderAreNotPublished(t *testing.T) {
 	t.Parallel()
 	company, _ := started(t)
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), cryptoutils.SkipPassword)
-	check(t, err)
+	testenv.Check(t, err)
 	for _, secret := range []string{string(private), rig.ReadFile(t, keysOf(t, company.Admin).file("root")), company.Server.Token(), rig.ReadFile(t, company.JoinToken())} {
 		if result := company.Push(map[string]string{"scripts/notes.txt": secret}); result.Exit == 0 {
 			t.Errorf("published %.20s", secret)

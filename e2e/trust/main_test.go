@@ -18,6 +18,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/internal/testfleet"
 	"example.com/policyd/server/api"
 )
@@ -57,17 +58,10 @@ func (k fileKMS) SignMessage(message io.Reader, _ ...signature.SignOption) ([]by
 
 func must[T any](value T, err error) T { return testfleet.Must(value, err) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // saved returns the name of a new file with this content.
 func saved(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "file")
-	check(t, os.WriteFile(path, []byte(content), 0o600))
+	testenv.Check(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -128,7 +122,7 @@ func copyOf(t *testing.T, admin *rig.Admin) *rig.Admin {
 }
 
 func copyPrivate(t *testing.T, from, to string) {
-	check(t, filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+	testenv.Check(t, filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		target := filepath.Join(to, strings.TrimPrefix(path, from))
 		if err != nil || entry.IsDir() {
 			return errors.Join(err, os.MkdirAll(target, 0o700))
@@ -157,7 +151,7 @@ func server(t *testing.T, args ...string) rig.Result {
 func installed(t *testing.T, device *rig.Device) map[string]bundle.Digest {
 	digests := map[string]bundle.Digest{}
 	for _, dir := range []string{filepath.Dir(device.SettingsFile), device.HooksDir, device.StoreDir} {
-		check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		testenv.Check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() {
 				digests[path] = bundle.Sum(must(os.ReadFile(path)))
 			}

@@ -25,7 +25,7 @@ import (
 
 func freeAddress(t *testing.T) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	testenv.Check(t, err)
 	defer listener.Close()
 	return listener.Addr().String()
 }
@@ -67,7 +67,7 @@ func certificate(t *testing.T, dir string) (certFile, keyFile string) {
 }
 
 func configure(t *testing.T, device *rig.Device, settings ...string) {
-	check(t, config.Set(device.Layout, settings))
+	testenv.Check(t, config.Set(device.Layout, settings))
 }
 
 func TestNginxAsAStaticHost(t *testing.T) {
@@ -103,7 +103,7 @@ func TestNginxAsAStaticHost(t *testing.T) {
 	rig.WriteFiles(t, dir, map[string]string{"timestamp.json": oldTimestamp})
 	awaitProblem(t, device, "not signed by enough")
 	admin.Ctl("recover", "--to", dir, "--yes").Expect(0, "Published release 6") // as after a push that was interrupted
-	check(t, os.RemoveAll(dir))
+	testenv.Check(t, os.RemoveAll(dir))
 	awaitProblem(t, device, "answered 403")
 	admin.Push(rig.Settings("third"), "--to", dir).Expect(0, "Published release 7", "Put back 6")
 	device.AwaitRelease(7)

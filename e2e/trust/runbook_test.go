@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/pull"
@@ -28,7 +29,7 @@ func backup(t *testing.T, company *rig.Company) string {
 // loseServer starts an empty server at the old address, from a backup if there is one.
 func loseServer(t *testing.T, company *rig.Company, backup string) {
 	company.Server.Kill()
-	check(t, os.RemoveAll(company.Server.Data))
+	testenv.Check(t, os.RemoveAll(company.Server.Data))
 	if backup != "" {
 		server(t, "restore", backup, "--data", company.Server.Data).OK()
 	}
@@ -132,7 +133,7 @@ func TestALostAdminTokenAndLostKeys(t *testing.T) {
 	t.Parallel()
 	company, device := started(t)
 	lost, spare := tokenID(t, company.Admin, "admin"), filepath.Join(t.TempDir(), "root.json")
-	check(t, os.Rename(keysOf(t, company.Admin).file("root"), spare))
+	testenv.Check(t, os.Rename(keysOf(t, company.Admin).file("root"), spare))
 
 	successor := rig.NewAdmin(t) // the first admin's laptop is gone
 	server(t, "admin-token", "--data", company.Server.Data).OK()
@@ -166,7 +167,7 @@ func TestAStolenPublisherKeyCannotUseUpTheNumbers(t *testing.T) {
 	}
 	bystander := company.Join()
 	expectModel(t, bystander, "unwanted")
-	check(t, publishAs(t, company, func(m *bundle.Manifest) {
+	testenv.Check(t, publishAs(t, company, func(m *bundle.Manifest) {
 		m.Version, m.Revoked = 1_000_000, []bundle.DeviceID{bystander.Status().Device}
 	}))
 	expectModel(t, device, "unwanted")
@@ -193,7 +194,7 @@ func TestAStolenServerKeyForgesNoReceiptsOnceRotated(t *testing.T) {
 		c.Receipt = must((&attest.Receipt{Fleet: fleet, Key: attest.PublicKeyOf(c.Key), Group: c.Group, Joined: time.Now()}).Sign(stolen))
 		return must(pull.New(company.Server.URL, http.DefaultTransport, c.Identity)).Attest(t.Context(), c.report(c.id(), "m"))
 	}
-	check(t, returnOnOwnReceipt())
+	testenv.Check(t, returnOnOwnReceipt())
 	company.Ctl("devices", "--via", "receipt").Expect(0, "laptop")
 	company.Ctl("devices", "revoke", "laptop", "--yes").OK()
 
@@ -285,7 +286,7 @@ func replaceLast(text, old, with string) string {
 func TestAdminsAreWarnedOfExpiryAndRenewEndsThat(t *testing.T) {
 	t.Parallel()
 	company, _ := started(t)
-	check(t, publishAs(t, company, func(m *bundle.Manifest) { m.Created = m.Created.AddDate(0, -11, 0) }))
+	testenv.Check(t, publishAs(t, company, func(m *bundle.Manifest) { m.Created = m.Created.AddDate(0, -11, 0) }))
 	company.Ctl("status").Expect(0, "the release's signature runs out", "policyctl renew")
 	company.Ctl("renew", "--yes").Expect(0, "policy of release 1", "Published release 3")
 	if warnings := company.Status().Warnings; len(warnings) > 0 {

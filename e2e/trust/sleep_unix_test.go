@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/policyd/internal/rig"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/wire"
 )
@@ -39,7 +40,7 @@ func TestASlowServerIsGivenUpAndSoIsAConnectionThatDiedInSleep(t *testing.T) {
 		<-r.Context().Done()
 	})
 	<-swallowed
-	check(t, service.Cmd.Process.Signal(syscall.SIGSTOP))
+	testenv.Check(t, service.Cmd.Process.Signal(syscall.SIGSTOP))
 	wake := time.After(31 * time.Second)
 	dead.override.Store(new(http.HandlerFunc)) // only new polls get through
 
@@ -59,6 +60,6 @@ func TestASlowServerIsGivenUpAndSoIsAConnectionThatDiedInSleep(t *testing.T) {
 	expectModel(t, device, "second")
 
 	<-wake
-	check(t, service.Cmd.Process.Signal(syscall.SIGCONT))
+	testenv.Check(t, service.Cmd.Process.Signal(syscall.SIGCONT))
 	laptop.AwaitRelease(2) // the dead poll would last for minutes
 }

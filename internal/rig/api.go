@@ -6,21 +6,23 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/policyd/internal/testenv"
 )
 
 // Call makes a request with an API token, if there is one, and returns the status and the body.
 func (s *Server) Call(token, method, target, body string) (int, string) {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+target, strings.NewReader(body))
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	reply, err := http.DefaultClient.Do(request)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	defer reply.Body.Close()
 	content, err := io.ReadAll(reply.Body)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return reply.StatusCode, string(content)
 }
 
@@ -39,6 +41,6 @@ var waitingGauge = regexp.MustCompile(`\npolicyd_waiting_devices (\S+)`)
 // Waiting returns how many polls the server holds.
 func (s *Server) Waiting() int {
 	count, err := strconv.ParseFloat(waitingGauge.FindStringSubmatch(s.Get("/metrics"))[1], 64)
-	check(s.t, err)
+	testenv.Check(s.t, err)
 	return int(count)
 }

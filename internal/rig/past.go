@@ -11,6 +11,7 @@ import (
 
 	"example.com/policyd/admin"
 	"example.com/policyd/attest"
+	"example.com/policyd/internal/testenv"
 	"example.com/policyd/internal/testfleet"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/fleet"
@@ -34,10 +35,10 @@ func NewPast(t testing.TB) *Past {
 	p := &Past{Admin: NewAdmin(t), Data: t.TempDir(), t: t}
 	p.store = testfleet.Must(store.Open(t.Context(), cmp.Or(os.Getenv("POLICY_SERVER_DATABASE"), filepath.Join(p.Data, "policy.db"))))
 	t.Cleanup(func() { _ = p.store.Close() })
-	check(t, p.store.MakeServerKey(t.Context(), 1))
+	testenv.Check(t, p.store.MakeServerKey(t.Context(), 1))
 	home, passphrase := admin.Home(p.Admin.Home), func(bool) ([]byte, error) { return []byte(Passphrase), nil }
 	key := testfleet.Must(home.NewKey(trust.PublisherKey, "", passphrase))
-	check(t, home.SaveKey(key))
+	testenv.Check(t, home.SaveKey(key))
 	signer := testfleet.Must(key.Unseal(passphrase))
 	p.Fleet = testfleet.New(t, signer, testfleet.Must(p.store.ServerKeys(t.Context()))[0])
 	return p
@@ -46,13 +47,13 @@ func NewPast(t testing.TB) *Past {
 // StoreReleases publishes the fleet's releases.
 func (p *Past) StoreReleases() {
 	for _, b := range p.Bundles {
-		check(p.t, p.store.PutBundle(p.t.Context(), b))
+		testenv.Check(p.t, p.store.PutBundle(p.t.Context(), b))
 	}
 	roots := p.Roots
 	for i, r := range p.Releases {
 		online := testfleet.Must(publish.SignOnline(r, 0, time.Now(), publish.OnlineLifetime, testfleet.Must(publish.NewSigner(p.Server))))
 		release := api.Release{Version: r.Manifest.Version, Published: r.Manifest.Created, Publisher: "admin", Signed: r.Signed}
-		check(p.t, p.store.Publish(p.t.Context(), int64(i), roots, release, online))
+		testenv.Check(p.t, p.store.Publish(p.t.Context(), int64(i), roots, release, online))
 		roots = nil
 	}
 }
@@ -75,20 +76,13 @@ func (p *Past) StoreDevices(devices ...*testfleet.Device) {
 			return err
 		})
 	}
-	check(p.t, jobs.Wait())
+	testenv.Check(p.t, jobs.Wait())
 }
 
 // Serve starts the server, and logs the admin in.
 func (p *Past) Serve(args ...string) *Server {
-	check(p.t, p.store.Close())
+	testenv.Check(p.t, p.store.Close())
 	server := StartServer(p.t, p.Data, args...)
 	p.Admin.Ctl("login", server.URL, "--token-file", server.TokenFile()).OK()
 	return server
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

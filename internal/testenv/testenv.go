@@ -24,6 +24,14 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("needs %s; see .ci/run", what)
 }
 
+// Check ends the test if there is an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // Tool returns the path of a program on PATH.
 func Tool(t testing.TB, name string) string {
 	t.Helper()

@@ -39,11 +39,11 @@ func New(t testing.TB) *Prefix {
 	}
 	t.Cleanup(shutDown)
 	// Wine's own processes outlive these commands, and must not be given pipes to hold open.
-	must(t, p.Command("wineboot", "-i").Run())
-	must(t, p.Command("winecfg", "-v", "win10").Run())
+	testenv.Check(t, p.Command("wineboot", "-i").Run())
+	testenv.Check(t, p.Command("winecfg", "-v", "win10").Run())
 	shutDown() // on its first boot the service manager does not find new services
-	must(t, p.host("wineserver", "-p").Run())
-	must(t, p.Command("wineboot").Run())
+	testenv.Check(t, p.host("wineserver", "-p").Run())
+	testenv.Check(t, p.Command("wineboot").Run())
 	compile := exec.Command(compiler, "-shared", "-xc", "-", "-ladvapi32", "-o", p.Path(`C:\windows\system32\bcryptprimitives.dll`))
 	compile.Stdin = strings.NewReader(randomLibrary)
 	run(t, compile)
@@ -69,7 +69,7 @@ func (p *Prefix) Try(args ...string) (string, error) {
 func (p *Prefix) Run(args ...string) string {
 	p.t.Helper()
 	output, err := p.Try(args...)
-	must(p.t, err)
+	testenv.Check(p.t, err)
 	return output
 }
 
@@ -110,12 +110,5 @@ func capture(cmd *exec.Cmd) (string, error) {
 func run(t testing.TB, cmd *exec.Cmd) {
 	t.Helper()
 	_, err := capture(cmd)
-	must(t, err)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 }

@@ -19,7 +19,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"count": count, "moment": moment, "relative": relative, "join": strings.Join, "change": change,
 		"short":  func(id any) string { return bundle.Digest(fmt.Sprint(id)).Short() },
 		"list":   func(items ...any) []any { return items },
-		"states": attest.States, "systems": bundle.Systems, "system": systemName,
+		"states": attest.States, "systems": bundle.Systems, "system": bundle.OS.Title,
 	}).ParseFS(files, "templates/*.html"))
 })
 
@@ -46,10 +46,6 @@ func relative(t time.Time) string {
 		return "in " + amount
 	}
 	return amount + " ago"
-}
-
-func systemName(system bundle.OS) string {
-	return map[bundle.OS]string{bundle.Linux: "Linux", bundle.MacOS: "macOS", bundle.Windows: "Windows"}[system]
 }
 
 // change returns the style of a line of a difference.

@@ -53,13 +53,6 @@ func hour(n int) time.Time { return start.Add(time.Duration(n) * time.Hour) }
 
 func must[T any](value T, err error) T { return testfleet.Must(value, err) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T, location string) *store.Store {
 	data := must(store.Open(t.Context(), location))
 	t.Cleanup(func() { _ = data.Close() })
@@ -79,7 +72,7 @@ func publishFirst(t *testing.T, data *store.Store, f *testfleet.Fleet) error {
 
 func enrol(t *testing.T, data *store.Store, f *testfleet.Fleet) *testfleet.Device {
 	d := f.Join("laptop", "", hour(0))
-	check(t, data.Enrol(t.Context(), d.ID, d.Receipt, "", hour(0)))
+	testenv.Check(t, data.Enrol(t.Context(), d.ID, d.Receipt, "", hour(0)))
 	return d
 }
 
@@ -103,8 +96,8 @@ func testPublishingAndResigningHappenOnce(t *testing.T, data *store.Store) {
 func testTheFirstTokenIsMadeOnce(t *testing.T, data *store.Store) {
 	race(t, func(int) error {
 		outcome := store.ErrConflict
-		check(t, data.MakeServerKey(t.Context(), 1))
-		check(t, data.CreateFirstToken(t.Context(), api.Token{Role: api.Admin}, func() (string, error) {
+		testenv.Check(t, data.MakeServerKey(t.Context(), 1))
+		testenv.Check(t, data.CreateFirstToken(t.Context(), api.Token{Role: api.Admin}, func() (string, error) {
 			outcome = nil
 			return store.NewSecret(), nil
 		}))
@@ -181,7 +174,7 @@ func testADeliveryNeedsTheLatestRevision(t *testing.T, data *store.Store) {
 
 func testTheJournalSaysWhenItIsTooShort(t *testing.T, data *store.Store) {
 	ctx := t.Context()
-	check(t, data.FillJournal(ctx, 2101))
+	testenv.Check(t, data.FillJournal(ctx, 2101))
 	if changed, last, err := data.Journal(ctx, 2000); err != nil || last != 2101 || last != must(data.JournalEnd(ctx)) || changed["device"] != 2101 {
 		t.Errorf("read %v up to %d: %v", changed, last, err)
 	}
@@ -194,7 +187,7 @@ func testPruningKeepsTheLastReport(t *testing.T, data *store.Store) {
 	d := enrol(t, data, newFleet(t)).Install(hour(1)).Until(hour(2)).Install(hour(3)).Until(hour(4)).Install(hour(9))
 	kept := d.Attestations[2:]
 	must(data.Deliver(t.Context(), delivery(d, 1)))
-	check(t, data.Prune(t.Context(), d.ID, hour(8)))
+	testenv.Check(t, data.Prune(t.Context(), d.ID, hour(8)))
 	if difference := cmp.Diff(kept, must(data.Attestations(t.Context(), d.ID))); difference != "" {
 		t.Error(difference)
 	}
@@ -204,7 +197,7 @@ func testPruningKeepsTheLastReport(t *testing.T, data *store.Store) {
 func fill(t *testing.T, data *store.Store) func(*store.Store) []any {
 	ctx, f := t.Context(), newFleet(t)
 	digest := f.Releases[0].Manifest.Bundles()[0]
-	check(t, errors.Join(data.MakeServerKey(ctx, 1), data.PutBundle(ctx, f.Bundles[digest]), publishFirst(t, data, f),
+	testenv.Check(t, errors.Join(data.MakeServerKey(ctx, 1), data.PutBundle(ctx, f.Bundles[digest]), publishFirst(t, data, f),
 		data.Propose(ctx, api.Proposal{Publication: api.Publication{Base: 1}, ID: "proposal"}),
 		data.StepRollout(ctx, "admin", rollout.State{Format: rollout.Format, Policy: 1, Revision: 1}, store.Notice{ID: "n", Body: []byte("{}")}),
 		data.PutInventory(ctx, "admin", &inventory.List{Info: inventory.Info{Date: hour(0)}}),
@@ -219,8 +212,8 @@ func fill(t *testing.T, data *store.Store) func(*store.Store) []any {
 	}
 	return func(s *store.Store) []any {
 		roster, devices := must(s.Roster(ctx, "", 100)), map[bundle.DeviceID]store.Device{}
-		check(t, s.FillHistories(ctx, roster, report.Period{From: hour(2), To: hour(3)}))
-		check(t, s.Devices(ctx, ids, func(d store.Device) error { devices[d.ID] = d; return nil }))
+		testenv.Check(t, s.FillHistories(ctx, roster, report.Period{From: hour(2), To: hour(3)}))
+		testenv.Check(t, s.Devices(ctx, ids, func(d store.Device) error { devices[d.ID] = d; return nil }))
 		if len(devices) != len(ids) || len(roster[0].Attestations) != 2 {
 			t.Fatalf("read %d devices, the first with %d attestations", len(devices), len(roster[0].Attestations))
 		}
@@ -238,11 +231,11 @@ func fill(t *testing.T, data *store.Store) func(*store.Store) []any {
 func testABackupHasEverything(t *testing.T, data *store.Store) {
 	read, file := fill(t, data), filepath.Join(t.TempDir(), "backup")
 	want := read(data)
-	check(t, data.Backup(t.Context(), file))
+	testenv.Check(t, data.Backup(t.Context(), file))
 	enrol(t, data, newFleet(t))
 	backup := must(os.Open(file))
 	defer backup.Close()
-	check(t, data.Restore(t.Context(), backup, t.TempDir()))
+	testenv.Check(t, data.Restore(t.Context(), backup, t.TempDir()))
 	if difference := cmp.Diff(want, read(data)); difference != "" {
 		t.Error(difference)
 	}
