@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"time"
 
 	"example.com/policyd/attest"
@@ -15,7 +14,6 @@ import (
 )
 
 const (
-	guardName      = "policy-guard" + platform.ProgramSuffix
 	remedyForGuard = "reinstall or upgrade policyd's package, which holds policy-guard; the previous policy stays meanwhile"
 	probeDeadline  = 30 * time.Second
 )
@@ -33,11 +31,7 @@ func (p *pass) guardSource() string {
 	if p.options.GuardSource != "" {
 		return p.options.GuardSource
 	}
-	executable, _ := os.Executable()
-	if resolved, err := filepath.EvalSymlinks(executable); err == nil {
-		executable = resolved
-	}
-	return filepath.Join(filepath.Dir(executable), guardName)
+	return platform.ShippedGuard()
 }
 
 // chooseGuard picks the guard that came with this policyd or, if that cannot be read, the last one that worked.
@@ -70,7 +64,7 @@ func (p *pass) chooseGuard() error {
 
 func (p *pass) useGuard(program guardProgram) {
 	t := newTree(p.layout, attest.Guard, program.SHA256,
-		[]bundle.File{{Path: guardName, Size: program.Source.Size, SHA256: program.SHA256, Executable: true}})
+		[]bundle.File{{Path: platform.GuardName, Size: program.Source.Size, SHA256: program.SHA256, Executable: true}})
 	t.known = program.Copy
 	t.load = func() error {
 		content, err := os.ReadFile(p.guardSource())
@@ -110,7 +104,7 @@ func (p *pass) placeGuard() error {
 		return problem.New(bundle.CodeAgentTooOld, remedyForGuard, "the policy needs a guard of level %d, and policy-guard %s has level %d",
 			p.bundle.GuardLevel, p.program.Version, p.program.Level)
 	}
-	p.program.Copy = p.guard.found[guardName].Stamp
+	p.program.Copy = p.guard.found[platform.GuardName].Stamp
 	p.record.Guard = p.program
 	return nil
 }

@@ -122,7 +122,7 @@ func TestGuard(t *testing.T) {
 	old := m.install(b).Findings.Paths.Guard
 	m.install(policy("b"))
 	m.must(os.Remove(old))
-	equal(t, "drift", changesOf(m.install(b).Drift), guardName+" was removed")
+	equal(t, "drift", changesOf(m.install(b).Drift), platform.GuardName+" was removed")
 	equal(t, "runs", runs(), 1)
 
 	// An edit that keeps the size and the time is still seen.
@@ -130,7 +130,7 @@ func TestGuard(t *testing.T) {
 	time.Sleep(20 * time.Millisecond) // a tick of the file system's clock
 	m.put(old, strings.Repeat("x", int(before.Size())))
 	m.must(os.Chtimes(old, before.ModTime(), before.ModTime()))
-	equal(t, "drift", changesOf(m.install(b).Drift), guardName+" was edited")
+	equal(t, "drift", changesOf(m.install(b).Drift), platform.GuardName+" was edited")
 
 	demanding := policy("c", func(index *bundle.Index, _ *bundle.Target, _ *[]bundle.Source) { index.GuardLevel = 2 })
 	_, err := m.installer().Reconcile(demanding)

@@ -43,7 +43,7 @@ func newMachine(t testing.TB) *machine { return machineAt(t, t.TempDir()) }
 
 func machineAt(t failer, root string) *machine {
 	layout, err := platform.NewLayout(root)
-	m := &machine{Layout: layout, t: t, options: Options{GuardSource: filepath.Join(root, guardName)}}
+	m := &machine{Layout: layout, t: t, options: Options{GuardSource: filepath.Join(root, platform.GuardName)}}
 	m.must(err)
 	if platform.OS == bundle.Windows {
 		m.options.GuardSource, err = os.Executable()

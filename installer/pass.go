@@ -39,7 +39,7 @@ func (p *pass) target() bundle.Target { return p.bundle.Targets[platform.OS] }
 func (p *pass) paths() bundle.Paths {
 	paths := bundle.Paths{PolicyDir: p.files.dir, Socket: p.layout.Socket}
 	if p.guard != nil {
-		paths.Guard = filepath.Join(p.guard.dir, guardName)
+		paths.Guard = filepath.Join(p.guard.dir, platform.GuardName)
 	}
 	return paths
 }

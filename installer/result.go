@@ -77,8 +77,8 @@ func (p *pass) items() []attest.Item {
 	if len(p.files.found) > 0 && len(p.files.files) > 0 {
 		items = append(items, p.files.item(p.layout))
 	}
-	if p.guard != nil && p.guard.found[guardName].Type != platform.Missing {
-		item, program := p.guard.item(p.layout), p.guard.found[guardName]
+	if p.guard != nil && p.guard.found[platform.GuardName].Type != platform.Missing {
+		item, program := p.guard.item(p.layout), p.guard.found[platform.GuardName]
 		item.Path, item.SHA256, item.Owner, item.Mode, item.Version = p.paths().Guard, program.sum, program.Owner, program.Mode, p.program.Version
 		items = append(items, item)
 	}

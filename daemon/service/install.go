@@ -101,7 +101,7 @@ func checkLocation(layout platform.Layout, executable string) error {
 	if strings.ContainsAny(filepath.ToSlash(executable), `"'\{`) || strings.ContainsFunc(executable, unicode.IsControl) {
 		return problem.New("unsafe-location", remedy, "%q has a character that a service's definition cannot hold", executable)
 	}
-	guard := filepath.Join(filepath.Dir(executable), "policy-guard"+filepath.Ext(executable))
+	guard := filepath.Join(filepath.Dir(executable), platform.GuardName)
 	for _, path := range []string{executable, guard} {
 		if err := layout.CheckLocation(path); err != nil {
 			return problem.New("unsafe-location", remedy, "will not install the service from here: %w", err)

@@ -12,6 +12,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/copilot/hookrun"
 	"example.com/policyd/internal/plainjson"
+	"example.com/policyd/platform"
 )
 
 const host = bundle.OS(runtime.GOOS)
@@ -29,23 +30,12 @@ func newBench() (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{dir: dir, guard: findGuard(), path: filepath.SplitList(os.Getenv("PATH")), placed: map[*bundle.Bundle]string{}}
+	b := &bench{dir: dir, path: filepath.SplitList(os.Getenv("PATH")), placed: map[*bundle.Bundle]string{}}
+	b.guard, _ = exec.LookPath(platform.ShippedGuard())
 	if _, err := exec.LookPath("pwsh"); err == nil && host != bundle.Windows {
 		b.aliasPowerShell()
 	}
 	return b, nil
-}
-
-func findGuard() string {
-	self, err := os.Executable()
-	if err == nil {
-		self, err = filepath.EvalSymlinks(self)
-	}
-	if err != nil {
-		return ""
-	}
-	guard, _ := exec.LookPath(filepath.Join(filepath.Dir(self), "policy-guard"))
-	return guard
 }
 
 // aliasPowerShell lets pwsh answer to the names by which Windows hooks start a script.
