@@ -51,7 +51,8 @@ func New(t testing.TB) *Prefix {
 }
 
 func (p *Prefix) host(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
+	// Debian's Wine has no preloader, so a randomly placed heap could take an address that Windows programs need.
+	cmd := exec.Command("setarch", append([]string{"--addr-no-randomize", program}, args...)...)
 	cmd.Env = append(os.Environ(), "WINEPREFIX="+p.dir, "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=", "DISPLAY=")
 	return cmd
 }
@@ -62,6 +63,9 @@ func (p *Prefix) Command(args ...string) *exec.Cmd { return p.host("wine", args.
 // Try runs a Windows command, and returns its stdout. The error holds its stderr.
 func (p *Prefix) Try(args ...string) (string, error) {
 	output, err := capture(p.Command(args...))
+	if err != nil && strings.Contains(err.Error(), "ShellExecuteEx failed: Internal error") { // Wine's own fault: nothing ran
+		output, err = capture(p.Command(args...))
+	}
 	return strings.ReplaceAll(output, "\r\n", "\n"), err
 }
 
