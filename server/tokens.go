@@ -76,7 +76,7 @@ func (s *Server) createToken(r *http.Request, token api.Token) (api.NewToken, er
 	case token.Role == api.Joiner && (token.Expires.IsZero() || token.Group == ""):
 		return api.NewToken{}, badRequest("a join token needs a group and an expiry")
 	}
-	secret := store.NewSecret()
+	secret := api.NewSecret()
 	token, err := s.store.CreateToken(r.Context(), caller(r).Name, token, secret)
 	return api.NewToken{Token: token, Secret: secret}, err
 }
@@ -119,6 +119,6 @@ func WriteAdminToken(ctx context.Context, data *store.Store, file string) error 
 
 // writeSecret comes before the token is stored: a crash between the two must not leave a token that nobody has.
 func writeSecret(file string) (string, error) {
-	secret := store.NewSecret()
+	secret := api.NewSecret()
 	return secret, privatefile.Write(file, []byte(secret+"\n"))
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -22,7 +21,7 @@ const (
 
 // ssoToken makes a secret, and waits for its holder to approve it in a browser, which may be on another machine.
 func ssoToken(cmd *cobra.Command, login admin.Login) (string, error) {
-	login.Token = api.SecretPrefix + rand.Text()
+	login.Token = api.NewSecret()
 	session, err := login.Connect("")
 	if err != nil {
 		return "", err

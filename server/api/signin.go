@@ -1,6 +1,7 @@
 package api
 
 import (
+	"crypto/rand"
 	"strings"
 
 	"example.com/policyd/bundle"
@@ -16,3 +17,6 @@ func LoginCode(hash bundle.Digest) string {
 
 // SecretPrefix starts every token's secret, so that scanners can find one that has leaked.
 const SecretPrefix = "pdt_"
+
+// NewSecret returns a token's secret: 130 random bits, so that a fast hash protects it.
+func NewSecret() string { return SecretPrefix + rand.Text() }

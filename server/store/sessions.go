@@ -17,7 +17,7 @@ type Session struct {
 
 // CreateSession signs someone in until a time, and returns the secret for their cookie.
 func (s *Store) CreateSession(ctx context.Context, session Session, expires time.Time) (string, error) {
-	secret := NewSecret()
+	secret := api.NewSecret()
 	return secret, s.write(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM sessions WHERE expires < $1`, millis(time.Now())); err != nil {
 			return err

@@ -99,7 +99,7 @@ func testTheFirstTokenIsMadeOnce(t *testing.T, data *store.Store) {
 		testenv.Check(t, data.MakeServerKey(t.Context(), 1))
 		testenv.Check(t, data.CreateFirstToken(t.Context(), api.Token{Role: api.Admin}, func() (string, error) {
 			outcome = nil
-			return store.NewSecret(), nil
+			return api.NewSecret(), nil
 		}))
 		return outcome
 	})

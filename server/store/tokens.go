@@ -19,9 +19,6 @@ func scanToken(row scanner) (t api.Token, err error) {
 	return t, err
 }
 
-// NewSecret returns a token's secret: 130 random bits, so that a fast hash protects it.
-func NewSecret() string { return api.SecretPrefix + rand.Text() }
-
 // CreateToken stores a token with the hash of its secret.
 func (s *Store) CreateToken(ctx context.Context, actor string, t api.Token, secret string) (api.Token, error) {
 	return s.CreateHashedToken(ctx, actor, t, bundle.Sum([]byte(secret)))
