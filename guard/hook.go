@@ -10,6 +10,7 @@ import (
 	"example.com/policyd/guard/event"
 	"example.com/policyd/guard/redact"
 	"example.com/policyd/internal/plainjson"
+	"example.com/policyd/internal/stack"
 )
 
 // deadline is well inside Copilot's 30 s.
@@ -56,6 +57,7 @@ func (h *hook) run(stdin io.Reader, stdout, stderr io.Writer) {
 func (h *hook) inTime(stdin io.Reader) outcome {
 	done := make(chan outcome, 1)
 	go func() {
+		stack.Reserve()
 		defer func() {
 			if cause := recover(); cause != nil {
 				done <- h.failed(event.Event{}, fmt.Errorf("internal error: %v", cause))

@@ -1,4 +1,6 @@
 // Command policy-guard is the hook that applies guard.yaml to Copilot's sessions.
+//
+//go:debug updatemaxprocs=0
 package main
 
 import (
