@@ -6,7 +6,6 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/problem"
-	"example.com/policyd/sync/pull"
 	"example.com/policyd/sync/transport"
 )
 
@@ -28,7 +27,7 @@ func (a *Agent) accept(s *state, pulled *news) {
 	if manifest.Version < p.Floor || update.Release.Signed.Root < s.enrolment.RootVersion { // another process was quicker
 		return
 	}
-	if err := a.store(s, update); err != nil {
+	if err := a.store(s, pulled); err != nil {
 		p.Unstored = &attest.Failure{Summary: *problem.Summarize(err), Policy: manifest.Newest().Version}
 		pulled.err = err
 		return
@@ -62,9 +61,10 @@ func (a *Agent) keepEnrolment(s *state, pulled *news) {
 }
 
 // store writes bundles before the release that names them.
-func (a *Agent) store(s *state, update *pull.Update) error {
+func (a *Agent) store(s *state, pulled *news) error {
+	update := pulled.update
 	for _, b := range update.Bundles {
-		if err := a.disk.saveBundle(b); err != nil {
+		if err := a.disk.saveBundle(b, pulled.downloads); err != nil {
 			return err
 		}
 		s.opened[b.Digest] = b

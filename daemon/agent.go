@@ -72,11 +72,11 @@ func New(layout platform.Layout, log *slog.Logger) *Agent {
 func (a *Agent) Sync(ctx context.Context) (*Status, error) {
 	pulled := &news{err: a.joinIfConfigured(ctx)}
 	if pulled.err == nil {
-		pulled = a.pull(ctx, 0, "")
+		pulled = a.pull(ctx, ask{})
 	}
 	status, err := a.pass(ctx, pulled)
 	if err == nil && pulled.update == nil && pulled.err == nil && a.next().pull { // the pass found a stored bundle damaged
-		pulled = a.pull(ctx, 0, "")
+		pulled = a.pull(ctx, ask{})
 		status, err = a.pass(ctx, pulled)
 	}
 	if status == nil {
@@ -106,10 +106,11 @@ func (a *Agent) locked(ctx context.Context, work func(*state) error) error {
 	}
 	defer unlock()
 	s := a.disk.load(a.log, &a.release)
+	defer s.closeBundles()
 	if a.unsaved != nil && (a.unsaved.Chain.Epoch != s.progress.Chain.Epoch || a.unsaved.Chain.Seq >= s.progress.Chain.Seq) {
 		s.progress = *a.unsaved
 	}
-	return work(s)
+	return platform.CatchFaults(func() error { return work(s) })
 }
 
 // saveProgress writes the progress file if it has changed. What cannot be written is kept, and still sent.
@@ -122,9 +123,11 @@ func (a *Agent) saveProgress(s *state) error {
 	return err
 }
 
-// pass brings the machine in line with its release. pulled is nil if there is no news.
+// pass brings the machine in line with its release. pulled is nil if there is no news, and is used up otherwise.
 func (a *Agent) pass(ctx context.Context, pulled *news) (status *Status, err error) {
+	defer pulled.close()
 	err = a.locked(ctx, func(s *state) error {
+		a.disk.RemoveLeftovers()
 		if pulled != nil {
 			a.accept(s, pulled)
 		}

@@ -7,14 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/platform"
-	"example.com/policyd/sync/trust"
 )
 
 // stateFormat is the version of the files in the state folder.
@@ -23,8 +20,6 @@ const stateFormat = 1
 const (
 	releaseFile  = "release.json"
 	progressFile = "progress.json"
-	bundlesDir   = "bundles"
-	bundleSuffix = ".tar"
 )
 
 // enrolmentFiles hold the same. Only a new join could replace the key, and only the newest root refuses retired keys.
@@ -49,8 +44,8 @@ func (d disk) write(name string, data []byte) error {
 }
 
 // read returns what write was given, and its digest. The data is nil if the file is missing or damaged.
-func (d disk) read(name string, log *slog.Logger) ([]byte, bundle.Digest) {
-	raw, err := d.ReadTrusted(d.path(name))
+func (d disk) read(folder platform.Trusted, name string, log *slog.Logger) ([]byte, bundle.Digest) {
+	raw, err := folder.Read(name)
 	if err == nil {
 		header, data, _ := bytes.Cut(bytes.TrimSuffix(raw, []byte("}")), []byte(dataKey))
 		if sum := bundle.Sum(data); string(header) == stateHeader(sum) {
@@ -73,10 +68,12 @@ type decodedRelease struct {
 
 // load reads what it can, and updates release. What is damaged counts as lost, and the next pull or pass makes it anew.
 func (d disk) load(log *slog.Logger, release *decodedRelease) *state {
-	s := &state{enrolment: d.loadEnrolment(log), opened: map[bundle.Digest]*bundle.Bundle{}}
-	s.progressRaw, _ = d.read(progressFile, log)
+	folder := d.OpenTrusted(d.StateDir)
+	defer folder.Close()
+	s := &state{enrolment: d.loadEnrolment(folder, log), opened: map[bundle.Digest]*bundle.Bundle{}}
+	s.progressRaw, _ = d.read(folder, progressFile, log)
 	_ = json.Unmarshal(s.progressRaw, &s.progress)
-	if data, sum := d.read(releaseFile, log); sum != release.sum {
+	if data, sum := d.read(folder, releaseFile, log); sum != release.sum {
 		*release = decodedRelease{sum: sum}
 		_ = json.Unmarshal(data, &release.stored)
 		release.manifest, _ = bundle.ParseManifest(release.stored.Manifest)
@@ -88,9 +85,9 @@ func (d disk) load(log *slog.Logger, release *decodedRelease) *state {
 }
 
 // loadEnrolment restores either copy from the other.
-func (d disk) loadEnrolment(log *slog.Logger) (e enrolment) {
-	data, firstSum := d.read(enrolmentFiles[0], log)
-	second, secondSum := d.read(enrolmentFiles[1], log)
+func (d disk) loadEnrolment(folder platform.Trusted, log *slog.Logger) (e enrolment) {
+	data, firstSum := d.read(folder, enrolmentFiles[0], log)
+	second, secondSum := d.read(folder, enrolmentFiles[1], log)
 	if data == nil {
 		data = second
 	}
@@ -129,53 +126,4 @@ func (d disk) saveProgress(s *state) error {
 		s.progressRaw = data
 	}
 	return err
-}
-
-func (d disk) bundlePath(digest bundle.Digest) string {
-	return d.path(bundlesDir, string(digest)+bundleSuffix)
-}
-
-func (d disk) saveBundle(b *bundle.Bundle) error {
-	return d.WriteFile(d.bundlePath(b.Digest), b.Raw, platform.Private)
-}
-
-// openBundle returns a stored bundle. It deletes a damaged one, so that the next pull fetches it again.
-func (d disk) openBundle(s *state, digest bundle.Digest) (*bundle.Bundle, error) {
-	if b := s.opened[digest]; b != nil {
-		return b, nil
-	}
-	raw, err := d.ReadTrusted(d.bundlePath(digest))
-	if err == nil {
-		s.opened[digest], err = trust.OpenBundle(digest, raw)
-	}
-	if err != nil {
-		_ = os.Remove(d.bundlePath(digest))
-	}
-	return s.opened[digest], err
-}
-
-func (d disk) heldBundles() (held []bundle.Digest) {
-	entries, _ := os.ReadDir(d.path(bundlesDir))
-	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry.Name(), bundleSuffix); ok && bundle.Digest(name).Valid() {
-			held = append(held, bundle.Digest(name))
-		}
-	}
-	return held
-}
-
-// collectBundles deletes the bundles that are neither in force nor named by the release.
-func (d disk) collectBundles(s *state) {
-	if s.manifest == nil {
-		return
-	}
-	keep := append(s.manifest.Bundles(), s.progress.Applied.Bundle)
-	for _, span := range s.progress.Timeline {
-		keep = append(keep, span.Bundle)
-	}
-	for _, digest := range d.heldBundles() {
-		if !slices.Contains(keep, digest) {
-			_ = os.Remove(d.bundlePath(digest)) // the next pass tries again
-		}
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/daemon/config"
+	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/pull"
 	"example.com/policyd/sync/transport"
@@ -69,13 +70,28 @@ type news struct {
 	static     bool      // nothing holds a poll open
 	serverTime time.Time // zero if the server did not tell it
 	movedTo    string    // the new address, if that gave the update
+	downloads  downloads // hold the update's large bundles
+}
+
+// close ends the use of the update's bundles. It accepts nil.
+func (n *news) close() {
+	if n != nil {
+		n.downloads.close()
+	}
 }
 
 // moveTimeout bounds how long a new address that does not answer delays the old one.
 const moveTimeout = 20 * time.Second
 
-// pull asks the server for news. refusedTag names an offer that was refused, so that the server waits for another.
-func (a *Agent) pull(ctx context.Context, wait time.Duration, refusedTag string) *news {
+// ask says how to pull.
+type ask struct {
+	wait       time.Duration // how long the server may hold the call
+	refusedTag string        // of an offer that was refused, so that the server waits for another
+	inMemory   bool          // leave the disk alone; otherwise an update must go to a pass, which closes it
+}
+
+// pull asks the server for news.
+func (a *Agent) pull(ctx context.Context, how ask) *news {
 	var e enrolment
 	var holds pull.Holds
 	var signedAddress string
@@ -92,32 +108,42 @@ func (a *Agent) pull(ctx context.Context, wait time.Duration, refusedTag string)
 		return &news{err: err, static: true}
 	}
 	if signedAddress != "" && signedAddress != e.Server {
-		if moved := a.tryAddress(ctx, e, holds, signedAddress); moved != nil {
+		if moved := a.tryAddress(ctx, e, holds, how, signedAddress); moved != nil {
 			return moved
 		}
 	}
-	holds.Tag = cmp.Or(refusedTag, holds.Tag)
-	return a.pullFrom(ctx, e, holds, wait)
+	holds.Tag = cmp.Or(how.refusedTag, holds.Tag)
+	return a.pullFrom(ctx, e, holds, how)
 }
 
-func (a *Agent) pullFrom(ctx context.Context, e enrolment, holds pull.Holds, wait time.Duration) *news {
-	pulled := &news{device: e.Device, static: e.Static}
+func (a *Agent) pullFrom(ctx context.Context, e enrolment, holds pull.Holds, how ask) *news {
+	pulled := &news{device: e.Device, static: e.Static, downloads: downloads{}}
 	client, err := a.link.client(e, a.config)
 	if pulled.err = err; err != nil {
 		return pulled
 	}
-	if pulled.update, pulled.err = client.Pull(ctx, holds, wait); client.HeardTime() {
+	if !how.inMemory {
+		holds.Spool = a.disk.spoolTo(pulled.downloads)
+	}
+	pulled.err = platform.CatchFaults(func() (err error) {
+		pulled.update, err = client.Pull(ctx, holds, how.wait)
+		return err
+	})
+	if pulled.err != nil {
+		pulled.close()
+	}
+	if client.HeardTime() {
 		pulled.serverTime = client.ServerTime()
 	}
 	return pulled
 }
 
 // tryAddress returns nil unless the address gives a genuine release, so that a wrong one strands no device.
-func (a *Agent) tryAddress(ctx context.Context, e enrolment, holds pull.Holds, address string) *news {
+func (a *Agent) tryAddress(ctx context.Context, e enrolment, holds pull.Holds, how ask, address string) *news {
 	ctx, cancel := context.WithTimeout(ctx, moveTimeout)
 	defer cancel()
-	e.Server, holds.Tag = address, ""
-	pulled := a.pullFrom(ctx, e, holds, 0)
+	e.Server, holds.Tag, how.wait = address, "", 0
+	pulled := a.pullFrom(ctx, e, holds, how)
 	if pulled.err != nil || pulled.update == nil {
 		a.log.Warn("staying with the old server until the new one serves the fleet", "new", address, "error", pulled.err)
 		return nil

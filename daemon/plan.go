@@ -12,7 +12,7 @@ import (
 func (a *Agent) Plan(ctx context.Context, fetch bool) (result installer.Result, err error) {
 	pulled := &news{}
 	if fetch {
-		if pulled = a.pull(ctx, 0, ""); pulled.err != nil {
+		if pulled = a.pull(ctx, ask{inMemory: true}); pulled.err != nil {
 			return result, pulled.err
 		}
 	}

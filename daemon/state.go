@@ -7,6 +7,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
+	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/pull"
 )
@@ -20,6 +21,7 @@ type state struct {
 
 	progressRaw []byte                           // as it is on disk
 	opened      map[bundle.Digest]*bundle.Bundle // in this pass
+	views       []platform.View                  // of those that were read from disk
 }
 
 // enrolment is who the device is, and whom it trusts.

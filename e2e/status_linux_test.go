@@ -66,7 +66,7 @@ func TestAStateFolderThatTakesNoWritesIsAFailureAndNoFork(t *testing.T) {
 	company.Push(rig.Settings("first")).OK()
 	device := company.Join()
 	device.Policyd("sync").OK()
-	company.Push(rig.Settings("second")).OK()
+	company.Push(rig.Bulky("second")).OK()
 
 	const readOnly = `mount --bind "$1" "$1"; mount -o remount,bind,ro "$1"; shift; exec "$@"`
 	policyd := func(command string) *exec.Cmd {

@@ -62,6 +62,7 @@ func TestWindowsDeviceUnderWine(t *testing.T) {
 	expect("the status", wine.Run(policyd, "status"), hooksKey, true)
 
 	service := rig.Start(t, wine.Command(policyd, "run"))
+	rig.WriteFiles(t, company.Policy, rig.Bulky("second"))
 	company.Push(policy("second"), "--wait").Expect(0, "1 compliant")
 	company.Server.Stop()
 	want := key(hooksKey) + key(settingsKey)

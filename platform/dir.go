@@ -20,6 +20,7 @@ type Dir struct {
 
 	layout *Layout
 	handle handle
+	made   bool // by Mkdir, just now, so that it passes on no ACL
 }
 
 // Close releases the folder. It accepts nil.
@@ -85,9 +86,9 @@ func flawsOf(path string, info Info) []Flaw {
 // Read judges the entry as a file with the given access. If it is a regular file of at most limit bytes,
 // Read also returns the content, which is otherwise nil.
 func (d *Dir) Read(name string, access Access, limit int64) (content []byte, info Info, err error) {
-	info, err = d.inspect(name, access, func(file handle, size int64) (err error) {
-		if size <= limit {
-			content, err = file.fill(make([]byte, size))
+	info, err = d.inspect(name, access, func(file handle, info Info) (err error) {
+		if info.Size <= limit {
+			content, err = file.readAll(info.Size)
 		}
 		return err
 	})
@@ -96,8 +97,8 @@ func (d *Dir) Read(name string, access Access, limit int64) (content []byte, inf
 
 // Holds is Read for a caller that knows what the content should be. It compares piece by piece, through buffer.
 func (d *Dir) Holds(name string, access Access, want, buffer []byte) (same bool, info Info, err error) {
-	info, err = d.inspect(name, access, func(file handle, size int64) error {
-		same = size == int64(len(want))
+	info, err = d.inspect(name, access, func(file handle, info Info) error {
+		same = info.Size == int64(len(want))
 		for piece := range slices.Chunk(want, len(buffer)) {
 			got, err := file.fill(buffer[:len(piece)])
 			if same = same && err == nil && bytes.Equal(got, piece); !same {
@@ -110,7 +111,7 @@ func (d *Dir) Holds(name string, access Access, want, buffer []byte) (same bool,
 }
 
 // inspect judges an entry and, if it is a regular file that we can open, reads it.
-func (d *Dir) inspect(name string, access Access, read func(file handle, size int64) error) (info Info, err error) {
+func (d *Dir) inspect(name string, access Access, read func(handle, Info) error) (info Info, err error) {
 	err = d.do("read", name, func() error {
 		file, opened, found, err := d.openFile(name, access)
 		if info = found.expect(File); !opened {
@@ -120,46 +121,28 @@ func (d *Dir) inspect(name string, access Access, read func(file handle, size in
 		if info.Type != File {
 			return nil
 		}
-		return read(file, info.Size)
+		return read(file, info)
 	})
 	return info, err
 }
 
-// fill reads until the buffer is full or the file ends.
-func (h handle) fill(buffer []byte) ([]byte, error) {
-	for done := 0; done < len(buffer); {
-		n, err := h.read(buffer[done:])
-		if err != nil || n == 0 {
-			return buffer[:done], err
-		}
-		done += n
-	}
-	return buffer, nil
-}
-
-// writeAll writes in pieces. For one large write Linux takes large pages, which cost more in a virtual machine.
-func (h handle) writeAll(data []byte) error {
-	const piece = 128 << 10
-	for len(data) > 0 {
-		n, err := h.write(data[:min(len(data), piece)])
-		if err != nil {
-			return err
-		}
-		data = data[n:]
-	}
-	return nil
-}
-
 // Create writes a new file. Its name is durable only after [Dir.Sync].
 func (d *Dir) Create(name string, data []byte, access Access, durability Durability) error {
+	return d.create(name, access, durability, func(file handle) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
+func (d *Dir) create(name string, access Access, durability Durability, write func(handle) error) error {
 	var file handle
 	if err := d.do("create", name, func() (err error) { file, err = d.createFile(name, access); return err }); err != nil {
 		return err
 	}
 	defer file.close()
 	err := d.do("restrict", name, func() error { return d.restrictNew(file, access) })
-	if err == nil && len(data) > 0 {
-		err = d.do("write", name, func() error { return file.writeAll(data) })
+	if err == nil {
+		err = d.do("write", name, func() error { return write(file) })
 	}
 	if err == nil && (durability == Synced || !canSyncAll) {
 		err = d.do("sync", name, file.sync)
@@ -220,7 +203,10 @@ func (d *Dir) Mkdir(name string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.restrict(name)
+	if child, err = d.restrict(name); child != nil {
+		child.made = true
+	}
+	return child, err
 }
 
 // restrict gives a folder our owner and access, and opens it.

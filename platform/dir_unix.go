@@ -16,7 +16,15 @@ var (
 	errorsDiskFull = []error{unix.ENOSPC, unix.EDQUOT}
 	errorsReadOnly = []error{unix.EROFS}
 	self           = uint32(os.Geteuid())
+	umask          = readUmask()
 )
+
+// readUmask sets the umask for a moment, which is the only way to learn it, and safe before main starts.
+func readUmask() uint32 {
+	mask := unix.Umask(0o077)
+	unix.Umask(mask)
+	return uint32(mask)
+}
 
 const (
 	remedyForDenial = "see whether the file or its folder is immutable (lsattr, or ls -lO on macOS), or held by security software"
@@ -38,6 +46,15 @@ func (h handle) write(data []byte) (int, error) {
 }
 
 func (h handle) sync() error { return unix.Fsync(int(h)) }
+
+func (h handle) view(size int64) ([]byte, error) {
+	if size == 0 {
+		return []byte{}, nil
+	}
+	return unix.Mmap(int(h), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
+}
+
+func releaseView(content []byte) { _ = unix.Munmap(content) } // refuses what is not mapped
 
 func uninterrupted(call func() (int, error)) (int, error) {
 	for {
@@ -187,6 +204,9 @@ func (d *Dir) createFile(name string, access Access) (handle, error) {
 
 // restrictNew undoes the umask, and any ACL that the file got from a folder that is not ours.
 func (d *Dir) restrictNew(file handle, access Access) error {
+	if d.made && modeFor(access, false)&umask == 0 {
+		return nil
+	}
 	if !d.layout.Owns(d.Path) {
 		if err := file.removeACL(false); err != nil {
 			return err

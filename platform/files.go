@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 )
 
@@ -24,6 +22,8 @@ const (
 	CodeIO         problem.Code = "io-error"
 )
 
+const remedyForIO = "check the disk; policyd tries again by itself"
+
 // WriteFile replaces a file in one step, durably, making its folder if need be.
 func (l Layout) WriteFile(path string, data []byte, access Access) error {
 	dir, err := l.MakeDir(filepath.Dir(path))
@@ -32,37 +32,6 @@ func (l Layout) WriteFile(path string, data []byte, access Access) error {
 	}
 	defer dir.Close()
 	return Explain(dir.Write(filepath.Base(path), data, access, Synced))
-}
-
-// ReadTrusted reads a file, but refuses one that a user could have written, or put where it is.
-// For a missing file the error is [fs.ErrNotExist].
-func (l Layout) ReadTrusted(path string) ([]byte, error) {
-	dir, flaws, err := l.OpenDir(filepath.Dir(path))
-	if err != nil {
-		return nil, Explain(err)
-	}
-	defer dir.Close()
-	var content []byte
-	var info Info
-	if dir != nil {
-		if content, info, err = dir.Read(filepath.Base(path), Public, bundle.MaxSize); err != nil {
-			return nil, Explain(err)
-		}
-	}
-	switch flaw := unsafeFlaw(append(flaws, flawsOf(path, info)...)); {
-	case dir == nil && !l.missing(path), info.Type == File && content == nil && info.Size <= bundle.MaxSize:
-		if flaw == nil {
-			return nil, Explain(&fs.PathError{Op: "read", Path: path, Err: fs.ErrPermission})
-		}
-		return nil, untrusted(*flaw)
-	case info.Type == Missing:
-		return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
-	case flaw != nil:
-		return nil, untrusted(*flaw)
-	case content == nil:
-		return nil, fmt.Errorf("%s is over %d MB", path, bundle.MaxSize>>20)
-	}
-	return content, nil
 }
 
 // Remove deletes a file or folder of ours, with all that is in it. One that is not there is no error.
@@ -114,7 +83,7 @@ func Explain(err error) error {
 	if _, ok := errors.AsType[*fs.PathError](err); explained || !ok {
 		return err
 	}
-	code, remedy := CodeIO, "check the disk; policyd tries again by itself"
+	code, remedy := CodeIO, remedyForIO
 	switch {
 	case isAny(err, errorsDiskFull):
 		code, remedy = CodeDiskFull, "free some space; policyd tries again by itself"
@@ -130,11 +99,6 @@ func Explain(err error) error {
 
 func isAny(err error, targets []error) bool {
 	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
-}
-
-func (l Layout) missing(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
 }
 
 // privileged reports whether this process may act as the layout's administrator.

@@ -74,13 +74,12 @@ func (l Layout) Prepare() error {
 		}
 		dir.Close()
 	}
-	l.removeLeftovers(l.StateDir)
 	return nil
 }
 
-// removeLeftovers deletes the temporary files of a policyd that was killed. A recent one may still be in use.
-func (l Layout) removeLeftovers(folder string) {
-	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+// RemoveLeftovers deletes the temporary files that a killed policyd left in the state folder. A recent one may still be in use.
+func (l Layout) RemoveLeftovers() {
+	_ = filepath.WalkDir(l.StateDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && IsTemporary(entry.Name()) {
 			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
 				_ = l.Remove(path)

@@ -15,6 +15,7 @@ import (
 	"example.com/policyd/internal/testenv"
 	"example.com/policyd/platform"
 	"example.com/policyd/server/api"
+	"example.com/policyd/sync/wire"
 )
 
 // Passphrase protects every admin's keys.
@@ -213,6 +214,13 @@ func (d *Device) HooksFile() string { return filepath.Join(d.HooksDir, installer
 // Settings returns a policy folder whose only content is a default model.
 func Settings(model string) map[string]string {
 	return map[string]string{"managed-settings.json": fmt.Sprintf(`{"model": %q}`, model)}
+}
+
+// Bulky is [Settings] with a file that makes the bundle too large for a poll's reply, so that devices download it.
+func Bulky(model string) map[string]string {
+	files := Settings(model)
+	files["scripts/data.txt"] = strings.Repeat(model+"\n", wire.MaxOfferedFile/len(model))
+	return files
 }
 
 // WriteFiles writes files by their slash-separated names below dir.

@@ -1,6 +1,6 @@
 // Package pull is the device's side of the protocol: join, poll, verify, attest.
 //
-// It keeps nothing on disk. [Client.Pull] takes what the device [Holds] and
+// It does not touch the disk. [Client.Pull] takes what the device [Holds] and
 // returns an [Update] in which everything has been verified.
 package pull
 

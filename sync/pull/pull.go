@@ -29,6 +29,7 @@ type Holds struct {
 	Clock    time.Time // the device's time is known to be no earlier
 	Head     bundle.Digest
 	Tag      string
+	Spool    Spool // nil to download into memory
 }
 
 // Update is what one pull verified. After an error, only Tag, WantReport and Root are set.
@@ -59,10 +60,7 @@ func (c *Client) Pull(ctx context.Context, holds Holds, wait time.Duration) (*Up
 		return nil, err
 	}
 	update, err := Verify(root, holds, c.device, offer, func(name string, limit int64) ([]byte, error) {
-		if c.Static {
-			return c.staticFile(ctx, name, limit)
-		}
-		return c.Do(ctx, transport.Request{Method: http.MethodGet, Target: wire.RepoPath + name, Limit: limit})
+		return c.file(ctx, name, limit, holds.Spool)
 	})
 	if problem.Is(err, trust.CodeExpired) {
 		err = cmp.Or(CheckClock(c.Client), err)

@@ -3,7 +3,6 @@ package pull
 import (
 	"context"
 	"encoding/json"
-	"net/http"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
@@ -14,7 +13,7 @@ import (
 
 // staticFile fetches from a static host, whose replies differ from a captive portal's only by their content.
 func (c *Client) staticFile(ctx context.Context, name string, limit int64) ([]byte, error) {
-	data, err := c.Do(ctx, transport.Request{Method: http.MethodGet, Target: "/" + name, Limit: limit})
+	data, err := c.Do(ctx, c.fileRequest(name, limit))
 	if err == nil && !trust.IsTarget(name) && !json.Valid(data) {
 		return nil, problem.New(transport.CodeIntercepted, "check the address; sign in to the network if it has a captive portal; have the host answer 404 for missing files",
 			"what came back for %s/%s is not part of a repository", c.Address(), name)

@@ -28,6 +28,7 @@ type Body struct {
 	reply    *http.Response
 
 	limit, read, readAtProgress int64
+	err                         error
 }
 
 func (c *Client) newBody(ctx context.Context, request Request) *Body {
@@ -45,18 +46,23 @@ func (b *Body) progress() {
 	b.watchdog.Reset(b.client.Patience)
 }
 
+// Err returns the error that broke off the reply, if any.
+func (b *Body) Err() error { return b.err }
+
 func (b *Body) Read(p []byte) (int, error) {
 	n, err := b.reply.Body.Read(p)
 	b.read += int64(n)
 	if max(b.read, b.reply.ContentLength) > b.limit {
-		return 0, problem.New(CodeOversized, "check the server, and any proxy before it",
+		b.err = problem.New(CodeOversized, "check the server, and any proxy before it",
 			"the reply from %s is longer than the %d bytes allowed", b.client.base.Host, b.limit)
+		return 0, b.err
 	}
 	if b.read-b.readAtProgress >= minProgress {
 		b.progress()
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = b.client.unreachable(cmp.Or(context.Cause(b.ctx), err))
+		b.err = b.client.unreachable(cmp.Or(context.Cause(b.ctx), err))
+		return n, b.err
 	}
 	return n, err
 }
