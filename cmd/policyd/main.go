@@ -3,18 +3,17 @@ package main
 
 import (
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/internal/cli"
+	_ "example.com/policyd/internal/oneprocessor"
 )
 
 // root holds the commands, which each file adds in its init function.
 var root = &cobra.Command{Use: "policyd", Short: "Keep this machine's GitHub Copilot policy as your admin signed it"}
 
 func main() {
-	runtime.GOMAXPROCS(1) // policyd does one thing at a time, and idle processors cost CPU and memory
 	root.PersistentFlags().String("root", "", "put every system path under `DIR`, for demos and tests; needs no privileges")
 	os.Exit(cli.Main(root))
 }

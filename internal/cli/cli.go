@@ -27,7 +27,7 @@ func Found(err error) error { return finding{err} }
 
 const exitCodes = "\n\nExit codes: 0 fine, 1 a check found a problem, 2 could not do the job."
 
-// Main runs a program's root command and returns its exit code.
+// Main runs a program's root command and returns its exit code. It leaves signals caught, as the process then ends.
 func Main(root *cobra.Command) int {
 	root.Version = version.String()
 	root.Long = root.Short + exitCodes
@@ -36,7 +36,6 @@ func Main(root *cobra.Command) int {
 		return problem.New("usage", fmt.Sprintf("run %q", cmd.CommandPath()+" --help"), "%w", err)
 	})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	err := root.ExecuteContext(ctx)
