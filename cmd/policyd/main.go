@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/internal/cli"
-	_ "example.com/policyd/internal/oneprocessor"
+	_ "example.com/policyd/internal/frugal"
 )
 
 // root holds the commands, which each file adds in its init function.
