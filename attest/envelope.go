@@ -23,7 +23,6 @@ import (
 	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
 	"example.com/policyd/bundle"
 )
@@ -59,6 +58,12 @@ func NewEnvelope(payload, sig []byte) Envelope {
 	return Envelope{PayloadType: payloadType, Payload: payload, Signatures: []Signature{{Sig: sig}}}
 }
 
+// Signed returns the bytes that a statement's signature covers: DSSE's pre-authentication encoding.
+// The dsse package has it too, but would link an SSH implementation into policyd.
+func Signed(payload []byte) []byte {
+	return fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(payloadType), payloadType, len(payload), payload)
+}
+
 // Digest identifies the statement. It leaves out the signature, which anyone can respell.
 func (e Envelope) Digest() bundle.Digest { return bundle.Sum(e.Payload) }
 
@@ -67,7 +72,7 @@ func (e Envelope) Verify(keys ...*ecdsa.PublicKey) error {
 	if e.PayloadType != payloadType || len(e.Signatures) != 1 || len(e.Payload) > MaxPayloadSize {
 		return errors.New("the envelope is not an in-toto statement of a usual size with one signature")
 	}
-	hash := sha256.Sum256(dsse.PAE(e.PayloadType, e.Payload))
+	hash := sha256.Sum256(Signed(e.Payload))
 	if !slices.ContainsFunc(keys, func(key *ecdsa.PublicKey) bool { return ecdsa.VerifyASN1(key, hash[:], e.Signatures[0].Sig) }) {
 		return errors.New("the signature does not match")
 	}
@@ -99,7 +104,7 @@ func sign(key crypto.Signer, kind string, subjects []subject, predicate any) (En
 	if err != nil {
 		return Envelope{}, err
 	}
-	hash := sha256.Sum256(dsse.PAE(payloadType, payload))
+	hash := sha256.Sum256(Signed(payload))
 	sig, err := key.Sign(rand.Reader, hash[:], crypto.SHA256)
 	return NewEnvelope(payload, sig), err
 }

@@ -15,6 +15,7 @@ import (
 var bannedImports = map[string]map[string][]string{
 	"policyd": {
 		"root has no use for SQL":              {"database/sql", "modernc.org/", "github.com/jackc/", "example.com/policyd/server/"},
+		"root speaks no SSH":                   {"golang.org/x/crypto/ssh"},
 		"only people sign in":                  {"github.com/coreos/go-oidc/", "golang.org/x/oauth2"},
 		"a device holds no admin key":          {"github.com/sigstore/sigstore/pkg/signature/kms", "example.com/policyd/admin"},
 		"policyctl compiles, and policyd puts": {"example.com/policyd/policy", "example.com/policyd/policy/", "example.com/policyd/copilot", "github.com/dlclark/"},

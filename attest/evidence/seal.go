@@ -13,7 +13,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/theupdateframework/go-tuf/v2/metadata"
 
@@ -55,7 +54,7 @@ func (s *Stream) CheckPin(pin bundle.Digest) error {
 func (s *Stream) statement() (payload, signed []byte) {
 	payload = fmt.Appendf(nil, `{"_type":"https://in-toto.io/Statement/v1","subject":[{"name":"evidence","digest":{"sha256":"%x"}}],"predicateType":"urn:policyd:seal:v%d","predicate":{}}`,
 		s.digest.Sum(nil), Format)
-	return payload, dsse.PAE(attest.NewEnvelope(nil, nil).PayloadType, payload)
+	return payload, attest.Signed(payload)
 }
 
 // maySeal reports whether the newest trust root names a key as an admin's. The server's key is not one.

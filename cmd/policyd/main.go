@@ -1,4 +1,6 @@
 // Command policyd keeps a machine's Copilot policy as an admin signed it.
+//
+//go:debug updatemaxprocs=0
 package main
 
 import (
