@@ -2,12 +2,9 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +24,7 @@ func Found(err error) error { return finding{err} }
 
 const exitCodes = "\n\nExit codes: 0 fine, 1 a check found a problem, 2 could not do the job."
 
-// Main runs a program's root command and returns its exit code. It leaves signals caught, as the process then ends.
+// Main runs a program's root command and returns its exit code.
 func Main(root *cobra.Command) int {
 	root.Version = version.String()
 	root.Long = root.Short + exitCodes
@@ -35,10 +32,9 @@ func Main(root *cobra.Command) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return problem.New("usage", fmt.Sprintf("run %q", cmd.CommandPath()+" --help"), "%w", err)
 	})
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	root.PersistentPreRun = catchSignals
 
-	err := root.ExecuteContext(ctx)
+	err := root.Execute()
 	if err == nil {
 		return 0
 	}
