@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -14,14 +15,13 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
-	"testing/synctest"
-	"time"
 
 	"pgregory.net/rapid"
 
 	"example.com/policyd/copilot"
 	"example.com/policyd/guard"
 	"example.com/policyd/guard/level"
+	"example.com/policyd/internal/testenv"
 )
 
 func (r reply) is(decision, rule string) bool {
@@ -139,25 +139,42 @@ func TestAFailingGuardBlocksOnlyInDenyMode(t *testing.T) {
 		"cut rules":     func(_ *testing.T, file string) io.Reader { _ = os.Truncate(file, 300); return strings.NewReader(ls) },
 		"read error":    func(*testing.T, string) io.Reader { return iotest.ErrReader(errors.New("broken")) },
 		"panic":         func(*testing.T, string) io.Reader { return panickingReader{} },
-		// Copilot lets the call run if a hook is late, so the guard must answer first.
-		"hang": func(t *testing.T, _ string) io.Reader {
-			r, w := io.Pipe()
-			t.Cleanup(func() { _ = w.Close() })
-			return r
-		},
 	} {
 		for _, mode := range []string{"deny", "log"} {
-			synctest.Test(t, func(t *testing.T) {
-				g := compile(t, "mode: "+mode)
-				entry, start := g.Hooks[copilot.PreToolUse][0], time.Now()
-				var stdout bytes.Buffer
-				code := guard.Main(g.args(entry), fail(t, filepath.Join(g.paths.PolicyDir, "guard", "policy.tsv")), &stdout, io.Discard)
-				denied := strings.Contains(stdout.String(), `"permissionDecision":"deny"`)
-				if code != 0 || denied != (mode == "deny") || !denied && stdout.Len() > 0 || time.Since(start) > entry.Timeout()/2 {
-					t.Errorf("%s in %s mode: exit %d after %s, %q", name, mode, code, time.Since(start), &stdout)
-				}
-			})
+			g := compile(t, "mode: "+mode)
+			var stdout bytes.Buffer
+			code := guard.Main(g.args(g.Hooks[copilot.PreToolUse][0]), fail(t, filepath.Join(g.paths.PolicyDir, "guard", "policy.tsv")), &stdout, io.Discard)
+			if code != 0 || !blocksOnlyInDenyMode(stdout.String(), mode) {
+				t.Errorf("%s in %s mode: exit %d, %q", name, mode, code, &stdout)
+			}
 		}
+	}
+}
+
+func blocksOnlyInDenyMode(stdout, mode string) bool {
+	if mode == "deny" {
+		return strings.Count(stdout, `"permissionDecision":"deny"`) == 1
+	}
+	return stdout == ""
+}
+
+// Copilot lets the call run if a hook is late, so the guard must answer first.
+func TestAGuardThatHangsAnswersInTime(t *testing.T) {
+	for _, mode := range []string{"deny", "log"} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			g := compile(t, "mode: "+mode)
+			entry := g.Hooks[copilot.PreToolUse][0]
+			ctx, cancel := context.WithTimeout(t.Context(), entry.Timeout())
+			defer cancel()
+			hook := exec.CommandContext(ctx, filepath.Join(testenv.Binaries(t), "policy-guard"), g.args(entry)...)
+			hook.Env = []string{"GOMAXPROCS=" + entry.Env["GOMAXPROCS"]}
+			_, err := hook.StdinPipe() // never written, and open until the guard has ended
+			testenv.Check(t, err)
+			if stdout, err := hook.Output(); err != nil || !blocksOnlyInDenyMode(string(stdout), mode) {
+				t.Errorf("%v, %q", err, stdout)
+			}
+		})
 	}
 }
 

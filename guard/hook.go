@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 
 	"example.com/policyd/guard/event"
 	"example.com/policyd/guard/redact"
 	"example.com/policyd/internal/plainjson"
-	"example.com/policyd/internal/stack"
 )
 
 // deadline is well inside Copilot's 30 s.
@@ -30,8 +30,26 @@ type outcome struct {
 	err   error
 }
 
+// run answers once. If the work hangs, it answers without it and ends the process.
 func (h *hook) run(stdin io.Reader, stdout, stderr io.Writer) {
-	result := h.inTime(stdin)
+	var once sync.Once
+	done := make(chan struct{})
+	go func() { // on one processor a quick call ends before this starts, and sets no timer
+		select {
+		case <-done:
+		case <-time.After(deadline):
+			once.Do(func() {
+				h.answer(h.failed(event.Event{}, errors.New("no answer within "+deadline.String())), stdout, stderr)
+				os.Exit(0)
+			})
+		}
+	}()
+	result := h.handle(stdin)
+	close(done)
+	once.Do(func() { h.answer(result, stdout, stderr) })
+}
+
+func (h *hook) answer(result outcome, stdout, stderr io.Writer) {
 	if result.err != nil {
 		fmt.Fprintln(stderr, "policy-guard:", result.err)
 	}
@@ -53,29 +71,15 @@ func (h *hook) run(stdin io.Reader, stdout, stderr io.Writer) {
 	}
 }
 
-// inTime turns a hang or a panic into an outcome.
-func (h *hook) inTime(stdin io.Reader) outcome {
-	done := make(chan outcome, 1)
-	go func() {
-		stack.Reserve()
-		defer func() {
-			if cause := recover(); cause != nil {
-				done <- h.failed(event.Event{}, fmt.Errorf("internal error: %v", cause))
-			}
-		}()
-		done <- h.handle(stdin)
+// handle turns even a panic into an outcome.
+func (h *hook) handle(stdin io.Reader) (result outcome) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			result = h.failed(event.Event{}, fmt.Errorf("internal error: %v", cause))
+		}
 	}()
-	select {
-	case result := <-done:
-		return result
-	case <-time.After(deadline):
-		return h.failed(event.Event{}, errors.New("no answer within "+deadline.String()))
-	}
-}
-
-func (h *hook) handle(stdin io.Reader) outcome {
 	p, err := readPayload(stdin)
-	result := outcome{err: err, event: event.Event{
+	result = outcome{err: err, event: event.Event{
 		Session: p.text("sessionId", "session_id"),
 		Agent:   p.text("agentType", "agent_type"),
 		Dir:     p.text("cwd"),
@@ -92,9 +96,9 @@ func (h *hook) handle(stdin io.Reader) outcome {
 		result.event.Cause = p.text("source", "reason")
 	}
 	if h.instructions != "" {
-		text, err := os.ReadFile(h.instructions)
+		text, err := readFile(h.instructions)
 		if result.err = errors.Join(result.err, err); err == nil {
-			result.reply = map[string]any{"additionalContext": string(text)}
+			result.reply = map[string]any{"additionalContext": text}
 		}
 	}
 	return result

@@ -24,11 +24,11 @@ func (h *hook) judge(p payload, result outcome) outcome {
 	e := result.event
 	e.Tool, e.Command, e.Paths, e.URLs = c.tool, redact.Text(c.command), redactAll(c.files), redactAll(c.urls)
 
-	file, err := os.ReadFile(h.rules)
+	file, err := readFile(h.rules)
 	if err != nil {
 		return h.failed(e, err)
 	}
-	hits, err := rules.Match(string(file), steps)
+	hits, err := rules.Match(file, steps)
 	if err != nil {
 		return h.failed(e, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"example.com/policyd/guard"
+	_ "example.com/policyd/internal/stack" // reserves the main goroutine's
 )
 
 func main() {

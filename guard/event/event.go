@@ -6,6 +6,8 @@ package event
 
 import (
 	"encoding/json"
+	"reflect"
+	"strconv"
 	"strings"
 )
 
@@ -69,29 +71,40 @@ type Match struct {
 }
 
 // Send gives an event to the collector at socket, without waiting for it.
-func Send(socket string, e Event) error {
-	message, err := e.encode()
-	if err != nil {
-		return err
-	}
-	return deliver(socket, message)
-}
+func Send(socket string, e Event) error { return deliver(socket, e.encode()) }
 
 // encode shortens the event's text until it fits.
-func (e Event) encode() ([]byte, error) {
+func (e Event) encode() []byte {
 	const maxMatches = 32
-	e.Format = Format
 	e.Matches = e.Matches[:min(len(e.Matches), maxMatches)]
 	for limit := MaxSize / 2; ; limit /= 2 {
 		for _, text := range []*string{&e.Bundle, &e.Copilot, &e.Session, &e.Agent, &e.Dir, &e.Cause, &e.Prompt, &e.Tool, &e.Command} {
 			*text = e.clip(*text, limit)
 		}
 		e.Paths, e.URLs = e.clipList(e.Paths, limit), e.clipList(e.URLs, limit)
-		message, err := json.Marshal(&e)
-		if err != nil || len(message) <= MaxSize || limit == 0 {
-			return message, err
+		if message := e.marshal(); len(message) <= MaxSize || limit == 0 {
+			return message
 		}
 	}
+}
+
+// marshal encodes the fields one by one. In a new process, json.Marshal takes longer to learn the struct than the guard takes to judge.
+func (e *Event) marshal() []byte {
+	message := []byte(`{"format":` + strconv.Itoa(Format))
+	for _, field := range [...]struct {
+		name  string
+		value any
+	}{
+		{"event", e.Kind}, {"bundle", e.Bundle}, {"copilot", e.Copilot}, {"session", e.Session}, {"agent", e.Agent}, {"cwd", e.Dir},
+		{"cause", e.Cause}, {"prompt", e.Prompt}, {"promptBytes", e.PromptBytes}, {"tool", e.Tool}, {"command", e.Command}, {"paths", e.Paths},
+		{"urls", e.URLs}, {"decision", e.Decision}, {"matches", e.Matches}, {"truncated", e.Truncated}, {"unlogged", e.Unlogged},
+	} {
+		if !reflect.ValueOf(field.value).IsZero() {
+			value, _ := json.Marshal(field.value) // each can be encoded
+			message = append(append(message, `,"`+field.name+`":`...), value...)
+		}
+	}
+	return append(message, '}')
 }
 
 func (e *Event) clip(text string, limit int) string {

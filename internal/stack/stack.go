@@ -5,17 +5,13 @@
 // reserves the main goroutine's stack. It imports nothing, so that this comes before other packages start.
 package stack
 
-func init() { Reserve() }
-
 // never keeps the compiler from dropping a frame that is not used.
 var never bool
 
-// Reserve grows the calling goroutine's stack to 16 KiB, in one step.
-//
-//go:noinline
-func Reserve() {
+// A frame of this size takes the stack to 32 KiB in one step.
+func init() {
 	if never {
-		var frame [12 << 10]bool
+		var frame [24 << 10]bool
 		keep(frame[:])
 	}
 }
