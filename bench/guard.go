@@ -111,6 +111,7 @@ func guardCalls(r *run) {
 	beside("the same", ours[0], "bash, jq and grep", spent[3].median().cpu, 0.1)
 	beside("the same", ours[0], "starting the guard to print its version", starts.median().cpu, 0)
 	beside("1,000 more rules", ours[1], "the built-in rules", ours[0], 2)
+	figure("of the call, policyd's share", ours[0]-spent[0].median().cpu)
 	figure("the time that Copilot waits, with the built-in rules", spent[0].median().wall)
 }
 
