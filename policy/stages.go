@@ -24,7 +24,7 @@ type stageConfig struct {
 	Name          string          `yaml:"name" doc:"By default the groups or the percentage."`
 	Groups        []document.Text `yaml:"groups" doc:"Groups whose devices are all in this stage."`
 	Percent       *percent        `yaml:"percent" doc:"The share of all devices that is in this stage, from 0 to 100."`
-	Soak          *duration       `yaml:"soak" doc:"How long the stage stays open before the next may: 30m, 4h, 2d. By default 1h."`
+	Soak          *timeSpan       `yaml:"soak" doc:"How long the stage stays open before the next may: 30m, 4h, 2d. By default 1h."`
 	FailureBudget *percent        `yaml:"failureBudget" doc:"The percentage of reporting devices that may fail without a halt. By default 2."`
 }
 
@@ -58,7 +58,7 @@ func (s stageConfig) stage(before bundle.Stage, known []string, found *finding.L
 	stage := bundle.Stage{
 		Groups:        slices.Clone(before.Groups),
 		Percent:       float64(*cmp.Or(s.Percent, new(percent(before.Percent)))),
-		SoakSeconds:   int64(time.Duration(*cmp.Or(s.Soak, new(duration(DefaultSoak)))).Seconds()),
+		SoakSeconds:   int64(time.Duration(*cmp.Or(s.Soak, new(timeSpan(DefaultSoak)))).Seconds()),
 		FailureBudget: float64(*cmp.Or(s.FailureBudget, new(percent(DefaultFailureBudget)))),
 	}
 	for _, group := range s.Groups {

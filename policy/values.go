@@ -2,12 +2,12 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/duration"
 	"example.com/policyd/policy/document"
 	"example.com/policyd/policy/finding"
 	"example.com/policyd/problem"
@@ -36,20 +36,15 @@ func (p percent) stageName() string {
 	return fmt.Sprintf("%g%%", float64(p))
 }
 
-// duration is a length of time with its unit.
-type duration time.Duration
+// timeSpan is a length of time with its unit.
+type timeSpan time.Duration
 
-var durationParts = regexp.MustCompile(`^(?:(\d{1,3})d)?(.*)$`)
-
-func (d *duration) UnmarshalText(text []byte) error {
-	const longest = 90 * 24 * time.Hour
-	units := strings.NewReplacer(" ", "", "days", "d", "day", "d", "hours", "h", "hour", "h", "minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "\n", "")
-	parts := durationParts.FindStringSubmatch(units.Replace(strings.ToLower(string(text))))
-	days, _ := strconv.Atoi(parts[1])
-	rest, err := time.ParseDuration(parts[2])
-	if *d = duration(time.Duration(days)*24*time.Hour + rest); err != nil && (parts[1] == "" || parts[2] != "") || rest < 0 || *d < 0 || *d > duration(longest) {
+func (s *timeSpan) UnmarshalText(text []byte) error {
+	length, ok := duration.Parse(string(text))
+	if !ok || length > 90*duration.Day {
 		return badValue(text, "a length of time up to 90 days", "write it with a unit, such as 30m, 4h or 2d")
 	}
+	*s = timeSpan(length)
 	return nil
 }
 

@@ -77,7 +77,7 @@ func logIn(cmd *cobra.Command, login admin.Login) error {
 // openRepository returns what has been published, verified.
 func openRepository(cmd *cobra.Command) (*admin.Session, *admin.Repository, error) {
 	open := admin.Open
-	if to := cmd.Flags().Lookup("to"); to != nil && to.Changed && to.Usage == toUsage { // in reports, --to is a date
+	if to := cmd.Flags().Lookup("to"); to != nil && to.Changed && to.Annotations[namesRepository] != nil {
 		open = func() (*admin.Session, error) { return admin.OpenStatic(to.Value.String()) }
 	}
 	session, err := open()

@@ -13,11 +13,13 @@ import (
 	"example.com/policyd/sync/trust"
 )
 
-const toUsage = "use the repository in `DIR`, for a static host, instead of a server"
+// namesRepository marks a --to that names a static repository. In reports, --to is a date.
+const namesRepository = "names-repository"
 
 // toFlag adds --to, which [openRepository] honours.
 func toFlag(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().String("to", "", toUsage)
+	cmd.Flags().String("to", "", "use the repository in `DIR`, for a static host, instead of a server")
+	_ = cmd.Flags().SetAnnotation("to", namesRepository, []string{"true"}) // the flag exists
 	return cmd
 }
 

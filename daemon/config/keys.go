@@ -12,6 +12,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"example.com/policyd/internal/duration"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/wire"
@@ -185,11 +186,11 @@ func parseSwitch(text string) (bool, error) {
 }
 
 func parseInterval(text string) (time.Duration, error) {
-	interval, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	interval, ok := duration.Parse(text)
 	switch {
 	case text != "" && strings.Trim(text, "0123456789.") == "":
 		return 0, fmt.Errorf("%s has no unit", text)
-	case err != nil:
+	case !ok:
 		return 0, fmt.Errorf("%q is not a duration", text)
 	case interval < time.Second || interval > 24*time.Hour:
 		return 0, fmt.Errorf("%s is not between 1s and 24h", text)

@@ -3,24 +3,18 @@ package cli
 import (
 	"errors"
 	"strconv"
-	"strings"
 	"time"
-)
 
-const day = 24 * time.Hour
+	"example.com/policyd/internal/duration"
+)
 
 // Duration is a flag's value that also takes whole days, as in "30d".
 type Duration time.Duration
 
 // Set parses a positive duration.
 func (d *Duration) Set(text string) error {
-	value, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		value = time.Duration(days) * day
-	}
-	if err != nil || value <= 0 {
+	value, ok := duration.Parse(text)
+	if !ok || value == 0 {
 		return errors.New("write a positive time with its unit, such as 90s, 15m, 12h or 30d")
 	}
 	*d = Duration(value)
@@ -29,8 +23,8 @@ func (d *Duration) Set(text string) error {
 
 func (d *Duration) String() string {
 	value := time.Duration(*d)
-	if value > 0 && value%day == 0 {
-		return strconv.Itoa(int(value/day)) + "d"
+	if value > 0 && value%duration.Day == 0 {
+		return strconv.Itoa(int(value/duration.Day)) + "d"
 	}
 	return value.String()
 }
