@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -179,4 +180,30 @@ func TestConflictTakeoverAndUninstall(t *testing.T) {
 	if _, err := os.Stat(device.StoreDir); err == nil {
 		t.Error("--purge left the scripts")
 	}
+}
+
+func TestAnInterruptedSyncEndsItsSmokeTestAndBlamesNoRelease(t *testing.T) {
+	company, shared := rig.New(t), testenv.PublicDir(t)
+	testenv.Check(t, os.Chmod(shared, 0o777))
+	hang, started := filepath.Join(shared, "hang"), filepath.Join(shared, "started")
+	files := everyPart("auto")
+	files["scripts/check.sh"] = fmt.Sprintf("#!/bin/sh\n[ -e %s ] || exit 0\nsleep 0.1\necho $$ > %s\nexec sleep 600\n", hang, started)
+	company.Push(files).OK()
+	device := company.Join()
+	testenv.Check(t, os.WriteFile(hang, nil, 0o644))
+
+	sync := rig.Start(t, rig.Command(t, nil, "policyd", "--root", device.Root, "sync"))
+	var pid []byte
+	rig.Eventually(t, "the hook to hang", func() bool { pid, _ = os.ReadFile(started); return len(pid) > 0 })
+	if sync.Stop(); sync.Cmd.ProcessState.ExitCode() != 2 {
+		t.Errorf("sync ended with %v:\n%s", sync.Cmd.ProcessState, sync.Log())
+	}
+	if _, err := os.Stat("/proc/" + strings.TrimSpace(string(pid))); err == nil {
+		t.Error("the hook still runs")
+	}
+	if status := device.Status(); status.State == attest.Failed {
+		t.Errorf("the device says %+v", status)
+	}
+	testenv.Check(t, os.Remove(hang))
+	device.Policyd("sync").Expect(0, "Protected")
 }
