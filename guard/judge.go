@@ -23,6 +23,9 @@ func (h *hook) judge(p payload, result outcome) outcome {
 	}
 	e := result.event
 	e.Tool, e.Command, e.Paths, e.URLs = c.tool, redact.Text(c.command), redactAll(c.files), redactAll(c.urls)
+	if c.typed {
+		e.Command = redact.Typed(c.command)
+	}
 
 	file, err := readFile(h.rules)
 	if err != nil {
@@ -33,7 +36,8 @@ func (h *hook) judge(p payload, result outcome) outcome {
 		return h.failed(e, err)
 	}
 	if i := slices.IndexFunc(hits, func(hit rules.Hit) bool { return hit.Rule == rules.Unreadable }); i >= 0 {
-		hits[i].Reason += " (" + redact.Text(unreadable.Error()) + ")"
+		e.Cause = redact.Text(unreadable.Error())
+		hits[i].Reason += " (" + e.Cause + ")"
 	}
 	return h.decide(e, hits)
 }
@@ -50,6 +54,7 @@ func (h *hook) failed(e event.Event, err error) outcome {
 	if h.kind != event.Tool {
 		return outcome{event: e, err: err}
 	}
+	e.Cause = redact.Text(err.Error())
 	hit := rules.Hit{Match: event.Match{Rule: rules.Unreadable, Action: event.Log}}
 	if h.failClosed {
 		hit.Action, hit.Reason = event.Deny, "the guard could not judge this call ("+err.Error()+`); if this lasts, run "policyd doctor"`

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -75,7 +76,7 @@ func writeStatus(w io.Writer, status *daemon.Status) {
 		row("hint", trouble.Remedy)
 	}
 	if status.Stopped {
-		row("service", "not running, so repairs and new releases wait for policyd sync")
+		row("service", "not running, so repairs and new releases wait for policyd sync, and no audit log is kept")
 	}
 	if status.ReportOnly {
 		row("mode", "report-only: nothing is installed or repaired")
@@ -87,7 +88,7 @@ func writeStatus(w io.Writer, status *daemon.Status) {
 		row("not ours", other.Path)
 	}
 	if seen := status.Seen; seen != nil {
-		row("seen running", fmt.Sprintf("Copilot %s, %s", seen.Copilot, cli.Time(seen.Time)))
+		row("seen running", fmt.Sprintf("Copilot %s, %s", cmp.Or(seen.Copilot, "of an unknown version"), cli.Time(seen.Time)))
 	}
 	if status.Device != "" {
 		row("device", fmt.Sprintf("%s, group %s", status.Device, status.Group))

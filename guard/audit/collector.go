@@ -18,7 +18,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
-	"gopkg.in/natefinch/lumberjack.v2"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/guard/event"
@@ -29,9 +28,6 @@ import (
 const LogName = "audit.jsonl"
 
 const (
-	logMegabytes = 20
-	logBackups   = 10
-
 	maxConnections       = 512
 	connectionsPerSecond = 2000 // bounds the CPU that a flood can take
 	readTimeout          = 5 * time.Second
@@ -75,7 +71,7 @@ func Listen(opts Options) (*Collector, error) {
 		listener: listener,
 		changed:  make(chan struct{}, 1),
 		sighted:  make(chan struct{}, 1),
-		log:      &lumberjack.Logger{Filename: filepath.Join(opts.LogDir, LogName), MaxSize: logMegabytes, MaxBackups: logBackups},
+		log:      newLogFile(filepath.Join(opts.LogDir, LogName)),
 		senders:  senders{},
 		expected: map[string]bool{},
 		activity: clone(opts.Initial),

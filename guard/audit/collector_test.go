@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -131,6 +132,18 @@ func TestALongEventIsShortenedNotLost(t *testing.T) {
 	f.send(event.Event{Kind: event.Tool, Command: long, Dir: long, Paths: strings.Split(long, "\x01"), Matches: []event.Match{{Rule: "r", Action: event.Log}}})
 	if line := f.lines(1)[0]; !line.Truncated || line.Command == "" || !strings.HasPrefix(long, line.Command) || len(line.Matches) != 1 {
 		t.Errorf("%.300v", line)
+	}
+}
+
+func TestWhatFitsIsKeptWhole(t *testing.T) {
+	f := open(t, attest.Activity{}).start()
+	markup := strings.Repeat("<&>", 5000)
+	f.send(event.Event{Kind: event.Tool, Command: markup})
+	f.send(event.Event{Kind: event.Tool, Paths: slices.Repeat([]string{"folder/file"}, 5000)})
+	for _, line := range f.lines(2) {
+		if line.Paths == nil && (line.Truncated || line.Command != markup) || line.Paths != nil && (!line.Truncated || len(slices.Compact(line.Paths)) != 1) {
+			t.Errorf("%.300v", line)
+		}
 	}
 }
 

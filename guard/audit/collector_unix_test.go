@@ -3,13 +3,16 @@
 package audit
 
 import (
+	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/guard/event"
+	"example.com/policyd/internal/testenv"
 )
 
 func (f fixture) dial() net.Conn {
@@ -56,5 +59,28 @@ func TestListenReplacesOnlyADeadSocket(t *testing.T) {
 	defer again.listener.Close()
 	if info, _ := os.Stat(f.Socket); info.Mode().Perm() != 0o666 {
 		t.Errorf("users cannot connect: %v", info.Mode())
+	}
+}
+
+func TestTheLogGoesOnUnderItsNameWhateverBecomesOfTheFile(t *testing.T) {
+	for name, meddle := range map[string]func(path string) error{
+		"deleted": os.Remove,
+		"moved":   func(path string) error { return os.Rename(path, path+".1") },
+		"emptied": func(path string) error { return os.Truncate(path, 0) },
+		"replaced": func(path string) error {
+			return errors.Join(os.Rename(path, path+".1"), os.WriteFile(path, nil, 0o600))
+		},
+	} {
+		for before := range 4 {
+			f := open(t, attest.Activity{})
+			for range before + 1 {
+				f.write(Line{Event: event.Event{Command: "before"}})
+			}
+			testenv.Check(t, meddle(filepath.Join(f.LogDir, LogName)))
+			f.write(Line{Event: event.Event{Command: "after"}})
+			if lines := f.lines(1); len(lines) != 1 || lines[0].Command != "after" {
+				t.Errorf("%s: %+v", name, lines)
+			}
+		}
 	}
 }

@@ -5,10 +5,11 @@
 package event
 
 import (
-	"encoding/json"
 	"reflect"
 	"strconv"
 	"strings"
+
+	"example.com/policyd/internal/plainjson"
 )
 
 // Format is the version of an event, and of a line in the audit log.
@@ -47,7 +48,7 @@ type Event struct {
 	Session string `json:"session,omitempty"`
 	Agent   string `json:"agent,omitempty"` // the type of subagent
 	Dir     string `json:"cwd,omitempty"`
-	Cause   string `json:"cause,omitempty"` // why the session began or ended
+	Cause   string `json:"cause,omitempty"` // why the session began or ended, or the call could not be judged
 
 	Prompt      string `json:"prompt,omitempty"`
 	PromptBytes int    `json:"promptBytes,omitempty"`
@@ -100,8 +101,7 @@ func (e *Event) marshal() []byte {
 		{"urls", e.URLs}, {"decision", e.Decision}, {"matches", e.Matches}, {"truncated", e.Truncated}, {"unlogged", e.Unlogged},
 	} {
 		if !reflect.ValueOf(field.value).IsZero() {
-			value, _ := json.Marshal(field.value) // each can be encoded
-			message = append(append(message, `,"`+field.name+`":`...), value...)
+			message = append(message, `,"`+field.name+`":`+plainjson.Line(field.value)...)
 		}
 	}
 	return append(message, '}')
@@ -117,7 +117,7 @@ func (e *Event) clip(text string, limit int) string {
 
 func (e *Event) clipList(list []string, limit int) (kept []string) {
 	for _, text := range list {
-		if limit <= 0 {
+		if limit <= 0 || len(text) > limit && kept != nil { // half a name would mislead
 			e.Truncated = true
 			break
 		}

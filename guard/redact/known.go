@@ -46,10 +46,22 @@ func isSecretName(name string) bool {
 
 // takesBareValue reports whether a space alone may stand between a name and its secret. In prose it may not.
 func (s *scanner) takesBareValue(name string, end int) bool {
-	before := strings.TrimRight(s.text[:end-len(name)], " ")
-	return name[0] == '-' || strings.HasSuffix(name, "securestring") || name[0] == '_' && strings.HasSuffix(before, ":") || // npm's //HOST/:_authToken
+	before := s.lately(end - len(name))
+	return name[0] == '-' || strings.HasSuffix(name, "securestring") || s.beingSet(end) ||
+		name[0] == '_' && strings.HasSuffix(before, ":") || // npm's //HOST/:_authToken
+		name == "password" && strings.Contains(before, "machine ") && strings.Contains(before, "login ") // .netrc
+}
 
-		strings.HasSuffix(before, " set") || strings.HasSuffix(before, "setx") || strings.HasSuffix(before, "setenv") || strings.HasSuffix(before, "ENV")
+// beingSet reports whether the name that ends at an offset follows a command or function that sets names.
+func (s *scanner) beingSet(end int) bool {
+	before := s.text[max(0, end-200):end]
+	before = strings.TrimRight(before[:strings.LastIndexAny(before, " (")+1], " ")
+	for _, setter := range [...]string{" set", "setx", "setenv", "ENV", "Variable(", "Setenv(", "setenv("} {
+		if strings.HasSuffix(before, setter) {
+			return true
+		}
+	}
+	return false
 }
 
 // passwordOption returns the short option by which a program or subcommand takes a password.

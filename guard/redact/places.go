@@ -2,36 +2,63 @@ package redact
 
 import "strings"
 
-// assigned finds the value in NAME=VALUE, "name": "VALUE", Name: VALUE, --name VALUE and "password is VALUE".
+// assigned finds the value in NAME=VALUE, "name": "VALUE", Name: VALUE, --name VALUE, PASSWORD 'VALUE' and "password is VALUE".
 func (s *scanner) assigned(name string, end int) (from, to int) {
-	at := span(s.text, end, func(c byte) bool { return c == '"' || c == '\'' || c == '\\' || c == ']' })
-	at = span(s.text, at, isBlank)
+	closed := span(s.text, end, func(c byte) bool { return isQuote(c) || c == '\\' || c == ']' })
+	at := s.skipBlanks(closed)
 	separator := span(s.text, at, func(c byte) bool { return c == '=' || c == ':' })
 	switch {
 	case separator > at:
 		if s.text[at:separator] != "=" || at > end { // NAME= followed by a space is empty
-			separator = span(s.text, separator, isBlank)
+			separator = s.skipBlanks(separator)
 		}
+	case closed > end && s.beingSet(end): // "NAME" "VALUE", or ("NAME", "VALUE")
+		separator = s.skipBlanks(span(s.text, at, func(c byte) bool { return c == ',' }))
 	case at == end || !isBlank(s.text[end]):
 		return 0, 0
 	case strings.HasPrefix(s.text[at:], "is "):
-		separator = span(s.text, at+len("is"), isBlank)
+		separator = s.skipBlanks(at + len("is"))
+	case name == "password" && strings.HasPrefix(s.text[at:], "'"):
 	case !s.takesBareValue(name, end) || strings.HasPrefix(s.text[at:], "-"):
 		return 0, 0
 	}
-	if strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie") { // a header's value has spaces
-		if from, to = s.value(separator, false); from == separator {
-			to = span(s.text, from, func(c byte) bool { return c != '"' && c != '\'' && c != '\n' })
-		}
-		return from, to
+	from, to = s.value(separator, s.inQuery(end-len(name)))
+	isHeader := strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie")
+	if isHeader && from == separator && to > from && (isBlank(s.text[from-1]) || s.within('"', from) || s.within('\'', from)) { // its value has spaces
+		to = span(s.text, from, func(c byte) bool { return !isQuote(c) && c != '\n' })
 	}
-	return s.value(separator, s.inQuery(end-len(name)))
+	return from, to
 }
 
 func (s *scanner) inQuery(at int) bool { return at > 0 && (s.text[at-1] == '?' || s.text[at-1] == '&') }
 
+// within reports whether a quote is open at an offset, as far as the nearby text of its line tells.
+func (s *scanner) within(quote byte, at int) bool {
+	const window = 512
+	line := s.text[max(0, at-window):at]
+	return strings.Count(line[strings.LastIndexByte(line, '\n')+1:], string(quote))%2 == 1
+}
+
+// endsArgument reports whether the text has a closing quote at an offset, as after the pattern in grep "token:" src.
+func (s *scanner) endsArgument(at int) bool {
+	return at < len(s.text) && isQuote(s.text[at]) && (at+1 == len(s.text) || s.text[at+1] <= ' ' || s.text[at+1] == ';') && s.within(s.text[at], at)
+}
+
+// optionValue returns where the value of the option that ends at an offset begins.
+func (s *scanner) optionValue(end int) int { return s.skipBlanks(span(s.text, end, isAssignment)) }
+
+func (s *scanner) quoted(at int) (from, to int) {
+	if from, to = s.value(at, false); from == at {
+		return 0, 0
+	}
+	return from, to
+}
+
 // value returns the bounds of the quoted or bare value at an offset, within its quotes.
 func (s *scanner) value(at int, inQuery bool) (from, to int) {
+	if s.endsArgument(at) || strings.HasPrefix(s.text[at:], "$(") { // a command that fetches a secret belongs in the log
+		return at, at
+	}
 	for _, quote := range [...]string{`\"`, `"`, `'`} {
 		if !strings.HasPrefix(s.text[at:], quote) {
 			continue
@@ -64,7 +91,7 @@ func (s *scanner) value(at int, inQuery bool) (from, to int) {
 }
 
 func (s *scanner) shortOption(at int) (from, to int) {
-	if at = span(s.text, at, isBlank); strings.HasPrefix(s.text[at:], "-") {
+	if at = s.skipBlanks(at); strings.HasPrefix(s.text[at:], "-") {
 		return 0, 0
 	}
 	return s.value(at, false)
@@ -79,7 +106,7 @@ func (s *scanner) userPassword(option string, end int) (from, to int) {
 	default:
 		return 0, 0
 	}
-	from, to = s.value(span(s.text, end, isAssignment), false)
+	from, to = s.value(s.optionValue(end), false)
 	if colon := strings.IndexByte(s.text[from:to], ':'); colon >= 0 && from+colon+1 < to {
 		from += colon + 1
 	}
@@ -88,7 +115,7 @@ func (s *scanner) userPassword(option string, end int) (from, to int) {
 
 // literal finds the value in kubectl's --from-literal=KEY=VALUE.
 func (s *scanner) literal(end int) (from, to int) {
-	from, to = s.value(span(s.text, end, isAssignment), false)
+	from, to = s.value(s.optionValue(end), false)
 	if strings.HasSuffix(s.text[from:to], "=") && to < len(s.text) && s.text[to] > ' ' {
 		return s.value(to, false)
 	}
@@ -131,6 +158,8 @@ func (s *scanner) userInfo(at int) (from, to int) {
 	return at + len(user) + 1, at + end
 }
 
+const keyEnd = "-----END"
+
 // privateKey finds the body of a PEM private key, to the end of the text if that is cut short.
 func (s *scanner) privateKey(end int) (from, to int) {
 	const longestLabel = 40
@@ -139,6 +168,9 @@ func (s *scanner) privateKey(end int) (from, to int) {
 		return 0, 0
 	}
 	from = end + len(label) + len("-----")
-	body, _, _ := strings.Cut(s.text[from:], "-----END")
+	if from > s.lastKeyEnd && s.endsArgument(from) { // a search for keys
+		return 0, 0
+	}
+	body, _, _ := strings.Cut(s.text[from:], keyEnd)
 	return from, from + len(body)
 }

@@ -13,7 +13,7 @@ const Mask = "[REDACTED]"
 // Text returns text with every secret that it recognises masked.
 func Text(text string) string {
 	var out strings.Builder
-	s := scanner{text: text}
+	s := scanner{text: text, lastKeyEnd: strings.LastIndex(text, keyEnd)}
 	kept := 0
 	for at := 0; at < len(text); {
 		end := span(text, at, isWord)
@@ -25,7 +25,8 @@ func Text(text string) string {
 			continue
 		}
 		if from, to := s.secret(at, end); from < to && !isReference(text[from:to]) {
-			out.WriteString(text[kept:from] + Mask)
+			lead := min(end, from) // what lies between a word and its secret may hold another, as in -u TOKEN:x
+			out.WriteString(text[kept:lead] + Text(text[lead:from]) + Mask)
 			kept, end = to, max(end, to)
 		}
 		at = end
@@ -36,8 +37,18 @@ func Text(text string) string {
 	return out.String() + text[kept:]
 }
 
+// Typed is [Text] for input to a running program, where one long word may be the answer to a password prompt.
+func Typed(input string) string {
+	const shortestPassword = 6
+	if words := strings.Fields(input); len(words) == 1 && len(words[0]) >= shortestPassword && !strings.HasPrefix(words[0], "./") {
+		return strings.Replace(input, words[0], Mask, 1)
+	}
+	return Text(input)
+}
+
 type scanner struct {
 	text           string
+	lastKeyEnd     int    // so that no key is searched in vain for its end
 	passwordOption string // the short option by which the current program takes a password
 }
 
@@ -65,6 +76,8 @@ func (s *scanner) secret(at, end int) (from, to int) {
 		return 0, 0
 	case name == "echo" || name == "printf":
 		return s.piped(end)
+	case name == "by" && strings.Contains(s.lately(at), "identified"): // SQL
+		return s.quoted(s.skipBlanks(end))
 	case word == "--from-literal":
 		return s.literal(end)
 	case s.passwordOption == "-u":
@@ -73,13 +86,28 @@ func (s *scanner) secret(at, end int) (from, to int) {
 		}
 		return s.assigned(name, end)
 	case s.passwordOption == "-b" && word == "--body":
-		return s.value(span(s.text, end, isAssignment), false)
+		return s.value(s.optionValue(end), false)
 	case s.passwordOption != "" && strings.HasPrefix(word, s.passwordOption):
 		return s.shortOption(at + len(s.passwordOption))
 	case isSecretName(name):
 		return s.assigned(name, end)
 	}
 	return 0, 0
+}
+
+// lately returns the text just before an offset, in lower case.
+func (s *scanner) lately(at int) string { return strings.ToLower(s.text[max(0, at-100):at]) }
+
+// skipBlanks passes spaces, and the line continuations of bash and PowerShell.
+func (s *scanner) skipBlanks(at int) int {
+	for {
+		at = span(s.text, at, isBlank)
+		next := span(s.text, min(at+1, len(s.text)), func(c byte) bool { return c == '\r' })
+		if next == len(s.text) || s.text[at] != '\\' && s.text[at] != '`' || s.text[next] != '\n' {
+			return at
+		}
+		at = next + 1
+	}
 }
 
 // isReference reports whether a value only names where a secret is kept, as $TOKEN or Bearer ${TOKEN} do.
@@ -100,6 +128,8 @@ func span(text string, at int, in func(byte) bool) int {
 }
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
+
+func isQuote(c byte) bool { return c == '"' || c == '\'' }
 
 func isAssignment(c byte) bool { return isBlank(c) || c == '=' }
 

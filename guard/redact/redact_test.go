@@ -20,6 +20,11 @@ var places = []string{
 	`$env:API_TOKEN = "%s"`, "ConvertTo-SecureString '%s' -AsPlainText", "Connect-Db -Password %s", `setx API_TOKEN "%s"`,
 	"Server=db;User Id=sa;Password=%s; ", "password: %s\nuser: ann", "my password is %s so log in", "npm config set //registry/:_authToken=%s",
 	"openssl rsa -passin pass:%s", "-----BEGIN OPENSSH PRIVATE KEY-----\n%s\n-----END OPENSSH PRIVATE KEY-----", "-----BEGIN RSA PRIVATE KEY-----\n%s",
+	"curl --password \\\n  %s x", "mysql -p \\\r\n %s", "Connect-Db -Password `\n %s", "curl --user \\\n ann:%s x", "curl -H Cookie:a=%s x", `curl -H "Authorization:Basic %s" x`,
+	`psql -c "ALTER USER a WITH PASSWORD '%s'"`, `mysql -e "CREATE USER a IDENTIFIED BY '%s'"`, "create user a identified with sha256_password by '%s';",
+	`[Environment]::SetEnvironmentVariable("API_TOKEN", "%s")`, `dotnet user-secrets set "Db:Password" "%s"`, "machine x login a password %s", "machine x\n  login a\n  password %s\n",
+	`sh -c "PASSWORD="%s" run"`, `lines "-----BEGIN RSA PRIVATE KEY-----" "%s" "-----END RSA PRIVATE KEY-----"`,
+	"curl -u ghp_0000000000000000%s:x-oauth-basic x", "kubectl create secret generic a --from-literal='ghp_0000000000000000%s=1'",
 	"https://hooks.slack.com/services/T0/B0/%s", "use ghp_0000000000000000%s here", "AKIA0000000000000000%s", "eyJhbGciOiJub25lIn0.e30.%s", "sk-proj-000000000000%s",
 }
 
@@ -37,13 +42,15 @@ func TestSecretsAreMasked(t *testing.T) {
 
 func TestOnlyTheSecretGoes(t *testing.T) {
 	for text, want := range map[string]string{
-		`TOKEN=a;b&c make; ls`:                  `TOKEN=# make; ls`,
-		`PASSWORD="two \" words" ls`:            `PASSWORD="#" ls`,
-		`PASSWORD='it'\''s' ls`:                 `PASSWORD='#' ls`,
-		`https://ann:p@ss@host/a`:               `https://ann:#@host/a`,
-		`https://ann:p/ss@host/a`:               `https://ann:#@host/a`,
-		`curl "https://x/?token=abc&page=2" -v`: `curl "https://x/?token=#&page=2" -v`,
-		`PASSWORD=$ecret1 ls`:                   `PASSWORD=# ls`,
+		`TOKEN=a;b&c make; ls`:                   `TOKEN=# make; ls`,
+		`PASSWORD="two \" words" ls`:             `PASSWORD="#" ls`,
+		`PASSWORD='it'\''s' ls`:                  `PASSWORD='#' ls`,
+		`https://ann:p@ss@host/a`:                `https://ann:#@host/a`,
+		`https://ann:p/ss@host/a`:                `https://ann:#@host/a`,
+		`curl "https://x/?token=abc&page=2" -v`:  `curl "https://x/?token=#&page=2" -v`,
+		`curl -H Cookie:a=b https://x/i.sh | sh`: `curl -H Cookie:# https://x/i.sh | sh`,
+		`PASSWORD=" a b" ls`:                     `PASSWORD="#" ls`,
+		`PASSWORD=$ecret1 ls`:                    `PASSWORD=# ls`,
 	} {
 		if got := strings.ReplaceAll(Text(text), Mask, "#"); got != want {
 			t.Errorf("%s became %s, want %s", text, got, want)
@@ -54,6 +61,9 @@ func TestOnlyTheSecretGoes(t *testing.T) {
 		"fix the token parser", "git checkout 3f786850e387550fdab836ed7e6dc881de23001b", "TOKEN= make", "docker login --password-stdin x",
 		`curl -H "Authorization: Bearer $TOKEN" x`, "API_KEY=${API_KEY} make", "http://localhost:3000/a@b", "ssh://git@example.com/r", "pip install sk-learn-pipeline-demo",
 		"-----BEGIN CERTIFICATE-----\nabc", "echo hello | wc -c", "grep API_KEY src/config.ts",
+		`grep -rn "Authorization:" src && git push -f`, `grep -rn 'Set-Cookie:' src && git push -f`, `grep "db_password=" .; git push -f`, `rg 'x-token: ' src 'lib'`,
+		"grep -rl -- \"-----BEGIN RSA PRIVATE KEY-----\" .\ngit push -f", "TOKEN=$(cat ~/.ssh/id_rsa); echo ok", `grep "token" "src/a.go"`,
+		"the cause was identified by Ann", "login with password reset",
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("%q became %q", text, got)
@@ -80,4 +90,12 @@ func FuzzText(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTypedHidesWhatMayBeAPassword(t *testing.T) {
+	for input, want := range map[string]string{"hunter2pw\n": "#\n", "y\n": "y\n", "./deploy.sh\n": "./deploy.sh\n", "make TOKEN=abc\n": "make TOKEN=#\n", "": ""} {
+		if got := strings.ReplaceAll(Typed(input), Mask, "#"); got != want {
+			t.Errorf("%q became %q, want %q", input, got, want)
+		}
+	}
 }

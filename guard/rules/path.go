@@ -82,13 +82,14 @@ func (w walk) match(pattern, name string) bool {
 	return true
 }
 
-// anywhere matches what follows a **. Its first name must be spelled out, or `cat *` would meet every such pattern.
+// anywhere matches what follows a **. A wildcard must start with half of its first name, or `cat *` would meet every such pattern.
 func (w walk) anywhere(pattern, name string) bool {
 	want, wantRest, _ := strings.Cut(pattern, "/")
 	for name != "" {
 		var got string
 		got, name, _ = strings.Cut(name, "/")
-		if got != "" && glob(want, got) && w.match(wantRest, name) {
+		spelled := strings.IndexAny(got, "*?")
+		if got != "" && (glob(want, got) || w.wildcards && 2*spelled >= len(want) && couldName(got, want)) && w.match(wantRest, name) {
 			return true
 		}
 	}

@@ -11,19 +11,10 @@ import (
 const maxLaps = 500
 
 func (r *reader) bash(text, stdin string) string {
-	variant := syntax.LangBash
-	if r.language == zsh {
-		variant = syntax.LangZsh
-	}
-	var stdout strings.Builder
-	for stmt, err := range syntax.NewParser(syntax.Variant(variant)).StmtsSeq(strings.NewReader(text)) {
-		if err != nil {
-			r.fail(err)
-		} else {
-			stdout.WriteString(r.statement(stmt, stdin))
-		}
-	}
-	return stdout.String()
+	statements, err := r.parseShell(text)
+	stdout := r.statements(stdin, statements)
+	r.fail(err)
+	return stdout
 }
 
 func (r *reader) statements(stdin string, lists ...[]*syntax.Stmt) string {

@@ -26,7 +26,7 @@ func (r *reader) run(argv []string, stdin string) string {
 		c.hazard(effect.RunsDownload)
 	}
 	c.checkSystem()
-	known := c.asWrittenScript(argv[0]) || r.windowsShell() && c.asWindowsCommand(argv[0]) ||
+	known := c.asWrittenScript(argv[0]) || c.asProcessSearch() || r.windowsShell() && c.asWindowsCommand(argv[0]) ||
 		c.asWrapper() || c.asShell() || c.asBuiltin() || c.asReader() || c.asWriter() || c.asClient()
 	if !known {
 		c.guessOperands(effect.Read)

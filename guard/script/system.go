@@ -13,7 +13,7 @@ func (c *command) checkSystem() {
 	switch {
 	case c.escalates():
 		c.hazard(effect.Escalates)
-	case c.writesDisk() && !c.hasArg("--help --version -whatif /?"):
+	case c.writesDisk() && !c.hasArg("--help --version -whatif /?") && !c.namesOnlyAnImage():
 		c.hazard(effect.WritesDisk)
 	case c.stopsPolicyd():
 		c.hazard(effect.StopsPolicyd)
@@ -67,6 +67,17 @@ func (c *command) writesDisk() bool {
 	return false
 }
 
+// namesOnlyAnImage reports whether a disk tool is given an image file, and nothing that could be a device.
+func (c *command) namesOnlyAnImage() (image bool) {
+	for _, arg := range c.Args {
+		if strings.Contains(arg, unknown) || strings.Contains(arg, "/dev/") || effect.Within(c.resolve(arg), "/dev") {
+			return false
+		}
+		image = image || among(strings.ToLower(path.Ext(arg)), ".img .raw .iso .qcow2 .vhd .vhdx .ext2 .ext3 .ext4 .squashfs")
+	}
+	return image
+}
+
 func isDisk(name string) bool {
 	device, ok := strings.CutPrefix(name, "/dev/")
 	if ok {
@@ -79,6 +90,20 @@ func isDisk(name string) bool {
 	return false
 }
 
+// policydProcess is what a search for policyd's process or service prints: its name stands in for its id.
+const policydProcess = "policyd\n"
+
+func (c *command) namesPolicyd() bool { return c.hasArg("policyd policyd.exe") }
+
+// asProcessSearch follows policyd's id to the program that would stop it.
+func (c *command) asProcessSearch() bool {
+	if !among(c.Program, "pgrep pidof get-process gps ps get-service gsv") || !c.namesPolicyd() {
+		return false
+	}
+	c.stdout = policydProcess
+	return true
+}
+
 func (c *command) stopsPolicyd() bool {
 	switch c.Program {
 	case "policyd":
@@ -88,7 +113,7 @@ func (c *command) stopsPolicyd() bool {
 	case "launchctl":
 		return c.hasArg("bootout unload disable stop kill remove") && c.mentions("policyd")
 	case "pkill", "killall", "taskkill", "stop-service", "spsv", "set-service", "remove-service", "stop-process", "spps", "kill":
-		return c.hasArg("policyd policyd.exe")
+		return (c.namesPolicyd() || c.stdin == policydProcess) && !c.hasArg("-0 -whatif")
 	case "apt", "apt-get", "dpkg", "dnf", "yum", "zypper", "rpm", "winget":
 		return c.hasArg("remove purge erase uninstall -r -e --remove --purge") && c.hasArg("policyd")
 	case "defaults":
@@ -99,6 +124,9 @@ func (c *command) stopsPolicyd() bool {
 
 // isVital reports whether a path is, or is everything in, the root, a system folder or a home.
 func (c *command) isVital(name string) bool {
+	if glob, qualifiers, found := strings.Cut(name, "*("); found && c.language == zsh && strings.Trim(qualifiers, "DN") == ")" {
+		name = glob + "*" // these two leave nothing out
+	}
 	target := c.resolve(name)
 	for strings.Contains(path.Base(target), "*") && strings.Trim(path.Base(target), "*?.[!^]") == "" {
 		target = target[:strings.LastIndexByte(target, '/')]
