@@ -28,6 +28,7 @@ func (a *Agent) accept(s *state, pulled *news) {
 		return
 	}
 	if err := a.store(s, pulled); err != nil {
+		a.log.Error("cannot store the release; the policy before it stays", "release", manifest.Version, "error", err)
 		p.Unstored = &attest.Failure{Summary: *problem.Summarize(err), Policy: manifest.Newest().Version}
 		pulled.err = err
 		return

@@ -72,11 +72,11 @@ func New(layout platform.Layout, log *slog.Logger) *Agent {
 func (a *Agent) Sync(ctx context.Context) (*Status, error) {
 	pulled := &news{err: a.joinIfConfigured(ctx)}
 	if pulled.err == nil {
-		pulled = a.pull(ctx, ask{})
+		pulled = a.pull(ctx, 0, "")
 	}
 	status, err := a.pass(ctx, pulled)
 	if err == nil && pulled.update == nil && pulled.err == nil && a.next().pull { // the pass found a stored bundle damaged
-		pulled = a.pull(ctx, ask{})
+		pulled = a.pull(ctx, 0, "")
 		status, err = a.pass(ctx, pulled)
 	}
 	if status == nil {
@@ -96,7 +96,7 @@ func (a *Agent) locked(ctx context.Context, work func(*state) error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.prepared.Do(func() {
-		if err := a.disk.Prepare(); err != nil {
+		if err := a.disk.Prepare(); err != nil && !a.disk.ReadOnly {
 			a.log.Warn("cannot prepare policyd's folders", "error", err)
 		}
 	})
@@ -127,13 +127,13 @@ func (a *Agent) saveProgress(s *state) error {
 func (a *Agent) pass(ctx context.Context, pulled *news) (status *Status, err error) {
 	defer pulled.close()
 	err = a.locked(ctx, func(s *state) error {
-		a.disk.RemoveLeftovers()
+		a.disk.RemoveLeftovers(a.disk.StateDir, time.Minute) // of a policyd that was killed; a newer one may be in use
 		if pulled != nil {
 			a.accept(s, pulled)
 		}
 		found := a.converge(ctx, s)
 		if ctx.Err() != nil {
-			return ctx.Err() // an interrupted install is not a failed one
+			return context.Cause(ctx) // an interrupted install is not a failed one
 		}
 		recordErr := a.record(s, found, pulled != nil && pulled.update != nil && pulled.update.WantReport)
 		saveErr := a.saveProgress(s)

@@ -25,6 +25,9 @@ type downloads map[string]*platform.Draft
 
 func (d disk) spoolTo(files downloads) pull.Spool {
 	return func(name string, body io.Reader) ([]byte, error) {
+		if len(files) == 0 { // a download that was killed may be what fills the disk; one that still runs goes on in memory
+			d.RemoveLeftovers(d.path(bundlesDir), 0)
+		}
 		draft, err := d.NewDraft(d.path(bundlesDir), body)
 		if err != nil {
 			return nil, err
@@ -62,7 +65,7 @@ func (d disk) openBundle(s *state, digest bundle.Digest) (*bundle.Bundle, error)
 			return err
 		})
 	}
-	if err != nil {
+	if err != nil && !d.ReadOnly {
 		_ = os.Remove(d.path(bundlesDir, bundleName(digest)))
 	}
 	return s.opened[digest], err

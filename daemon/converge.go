@@ -69,7 +69,10 @@ func (a *Agent) install(ctx context.Context, s *state, choice *bundle.Choice, fo
 	if b == nil || ctx.Err() != nil {
 		return false
 	}
-	result, err := a.activate(ctx, b, slices.Contains(p.Proven, b.Digest))
+	result, err := a.activate(ctx, s, b)
+	if err != nil && ctx.Err() != nil {
+		return false
+	}
 	if err != nil {
 		a.log.Error("cannot install the release; the policy before it stays", "release", wanted.Policy, "error", err)
 		p.Failure = cmp.Or(p.Failure, failureOf(err, wanted))
@@ -85,15 +88,29 @@ func (a *Agent) install(ctx context.Context, s *state, choice *bundle.Choice, fo
 	return true
 }
 
-func (a *Agent) activate(ctx context.Context, b *bundle.Bundle, proven bool) (installer.Result, error) {
+func (a *Agent) activate(ctx context.Context, s *state, b *bundle.Bundle) (installer.Result, error) {
 	paths, err := a.installer.Stage(b)
-	if err == nil && !proven {
-		err = smoke.Run(ctx, &b.Index, paths)
+	if err == nil && !slices.Contains(s.progress.Proven, b.Digest) {
+		err = a.whileRepairing(s, func() error { return smoke.Run(ctx, &b.Index, paths) })
 	}
 	if err != nil {
 		return installer.Result{}, err
 	}
 	return a.installer.Reconcile(b)
+}
+
+// whileRepairing keeps the bundle in force whole during slow work, such as a smoke test that hangs for minutes.
+func (a *Agent) whileRepairing(s *state, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(2 * repairInterval):
+			_ = a.repair(s, &outcome{}) // the rest of the pass reports how things stand
+		}
+	}
 }
 
 // repair reconciles the bundle in force.

@@ -91,7 +91,7 @@ func (d disk) loadEnrolment(folder platform.Trusted, log *slog.Logger) (e enrolm
 	if data == nil {
 		data = second
 	}
-	if json.Unmarshal(data, &e) == nil && firstSum != secondSum {
+	if json.Unmarshal(data, &e) == nil && firstSum != secondSum && !d.ReadOnly {
 		if err := d.saveEnrolment(e); err != nil {
 			log.Warn("cannot restore a copy of the enrolment", "error", err)
 		}

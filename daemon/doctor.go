@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/policyd/attest"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/pull"
 	"example.com/policyd/sync/transport"
@@ -51,10 +52,15 @@ func (d *diagnosis) skip(why string, names ...string) {
 	}
 }
 
-// Doctor checks all that policy needs to reach this machine. It installs nothing, and does not join.
+// Doctor checks all that policy needs to reach this machine. It is for an agent whose layout is read-only.
 func (a *Agent) Doctor(ctx context.Context) ([]Check, error) {
 	var e enrolment
-	if err := a.locked(ctx, func(s *state) error { e = s.enrolment; return nil }); err != nil {
+	var failure *attest.Failure
+	err := a.locked(ctx, func(s *state) error {
+		e, failure = s.enrolment, cmp.Or(s.progress.Unstored, s.progress.Failure)
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	var d diagnosis
@@ -70,6 +76,9 @@ func (a *Agent) Doctor(ctx context.Context) ([]Check, error) {
 		a.checkNetwork(ctx, &d, e)
 	}
 	a.checkPaths(ctx, &d)
+	if failure != nil {
+		d.add(fmt.Sprint("release ", failure.Policy), failure.Err(), "")
+	}
 	return d, nil
 }
 
@@ -103,7 +112,7 @@ func (a *Agent) checkNetwork(ctx context.Context, d *diagnosis, e enrolment) {
 		d.skip("not joined", "trust")
 		return
 	}
-	pulled := a.pull(ctx, ask{refusedTag: "doctor", inMemory: true}) // no offer has that tag, so the server makes one
+	pulled := a.pull(ctx, 0, "doctor") // no offer has that tag, so the server makes one
 	if pulled.err != nil || pulled.update == nil {
 		d.add("trust", cmp.Or(pulled.err, errors.New("the server offered nothing")), "")
 		return
@@ -144,7 +153,7 @@ func (a *Agent) probe(ctx context.Context, e enrolment) (client *transport.Clien
 func (a *Agent) checkPaths(ctx context.Context, d *diagnosis) {
 	found, err := a.Plan(ctx, false)
 	if summary := problem.Summarize(err); summary != nil && slices.Contains([]problem.Code{CodeNotJoined, "no-policy"}, summary.Code) {
-		d.add("paths", a.disk.Prepare(), "policyd's own folders are sound; no policy is installed yet")
+		d.add("paths", nil, "policyd's state names no installed policy")
 		return
 	}
 	for _, change := range found.Changes {

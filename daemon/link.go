@@ -83,15 +83,9 @@ func (n *news) close() {
 // moveTimeout bounds how long a new address that does not answer delays the old one.
 const moveTimeout = 20 * time.Second
 
-// ask says how to pull.
-type ask struct {
-	wait       time.Duration // how long the server may hold the call
-	refusedTag string        // of an offer that was refused, so that the server waits for another
-	inMemory   bool          // leave the disk alone; otherwise an update must go to a pass, which closes it
-}
-
-// pull asks the server for news.
-func (a *Agent) pull(ctx context.Context, how ask) *news {
+// pull asks the server for news. refusedTag names an offer that was refused, so that the server waits for another.
+// Unless the layout is read-only, an update must go to a pass, which closes it.
+func (a *Agent) pull(ctx context.Context, wait time.Duration, refusedTag string) *news {
 	var e enrolment
 	var holds pull.Holds
 	var signedAddress string
@@ -108,25 +102,25 @@ func (a *Agent) pull(ctx context.Context, how ask) *news {
 		return &news{err: err, static: true}
 	}
 	if signedAddress != "" && signedAddress != e.Server {
-		if moved := a.tryAddress(ctx, e, holds, how, signedAddress); moved != nil {
+		if moved := a.tryAddress(ctx, e, holds, signedAddress); moved != nil {
 			return moved
 		}
 	}
-	holds.Tag = cmp.Or(how.refusedTag, holds.Tag)
-	return a.pullFrom(ctx, e, holds, how)
+	holds.Tag = cmp.Or(refusedTag, holds.Tag)
+	return a.pullFrom(ctx, e, holds, wait)
 }
 
-func (a *Agent) pullFrom(ctx context.Context, e enrolment, holds pull.Holds, how ask) *news {
+func (a *Agent) pullFrom(ctx context.Context, e enrolment, holds pull.Holds, wait time.Duration) *news {
 	pulled := &news{device: e.Device, static: e.Static, downloads: downloads{}}
 	client, err := a.link.client(e, a.config)
 	if pulled.err = err; err != nil {
 		return pulled
 	}
-	if !how.inMemory {
+	if !a.disk.ReadOnly {
 		holds.Spool = a.disk.spoolTo(pulled.downloads)
 	}
 	pulled.err = platform.CatchFaults(func() (err error) {
-		pulled.update, err = client.Pull(ctx, holds, how.wait)
+		pulled.update, err = client.Pull(ctx, holds, wait)
 		return err
 	})
 	if pulled.err != nil {
@@ -139,11 +133,11 @@ func (a *Agent) pullFrom(ctx context.Context, e enrolment, holds pull.Holds, how
 }
 
 // tryAddress returns nil unless the address gives a genuine release, so that a wrong one strands no device.
-func (a *Agent) tryAddress(ctx context.Context, e enrolment, holds pull.Holds, how ask, address string) *news {
+func (a *Agent) tryAddress(ctx context.Context, e enrolment, holds pull.Holds, address string) *news {
 	ctx, cancel := context.WithTimeout(ctx, moveTimeout)
 	defer cancel()
-	e.Server, holds.Tag, how.wait = address, "", 0
-	pulled := a.pullFrom(ctx, e, holds, how)
+	e.Server, holds.Tag = address, ""
+	pulled := a.pullFrom(ctx, e, holds, 0)
 	if pulled.err != nil || pulled.update == nil {
 		a.log.Warn("staying with the old server until the new one serves the fleet", "new", address, "error", pulled.err)
 		return nil

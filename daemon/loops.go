@@ -140,7 +140,7 @@ func (s *service) pullUnlessRaised(ctx context.Context, wait time.Duration, refu
 			}
 		}()
 	}
-	pulled = s.pull(ctx, ask{wait: wait, refusedTag: refusedTag})
+	pulled = s.pull(ctx, wait, refusedTag)
 	return pulled, pulled.err != nil && ctx.Err() != nil
 }
 

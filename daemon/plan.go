@@ -8,11 +8,11 @@ import (
 )
 
 // Plan returns what [Agent.Sync] would change, and an error if a missing program would stop it.
-// It asks the server if fetch is set, and stores nothing.
+// It asks the server if fetch is set. It is for an agent whose layout is read-only.
 func (a *Agent) Plan(ctx context.Context, fetch bool) (result installer.Result, err error) {
 	pulled := &news{}
 	if fetch {
-		if pulled = a.pull(ctx, ask{inMemory: true}); pulled.err != nil {
+		if pulled = a.pull(ctx, 0, ""); pulled.err != nil {
 			return result, pulled.err
 		}
 	}

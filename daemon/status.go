@@ -75,7 +75,7 @@ func (a *Agent) describe(s *state, found outcome) *Status {
 		status.awaitRelease()
 	case seen.Failure != nil:
 		status.State, status.Cause, status.Remedy = attest.Failed, seen.Failure.Cause, seen.Failure.Remedy
-		if wanted := seen.Failure.Policy; wanted != 0 && wanted != status.Release {
+		if wanted := seen.Failure.Policy; wanted != 0 && wanted != s.progress.Applied.Policy {
 			status.Cause = fmt.Sprintf("cannot install release %d: %s", wanted, status.Cause)
 		}
 	case status.State == attest.Drifted && a.config.ReportOnly:

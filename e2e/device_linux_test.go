@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -124,6 +125,7 @@ func TestAMissingProgramKeepsThePolicyUntilItArrives(t *testing.T) {
 	company.Push(needy).OK()
 	device.Policyd("sync").Expect(2, "need scanner")
 	company.Ctl("status").Expect(0, "1 failed", "need scanner")
+	device.Policyd("doctor").Expect(1, "release 2", "need scanner")
 	if status := device.Status(); !status.Protected || status.Release != 1 {
 		t.Fatalf("the device says %+v", status)
 	}
@@ -182,28 +184,51 @@ func TestConflictTakeoverAndUninstall(t *testing.T) {
 	}
 }
 
-func TestAnInterruptedSyncEndsItsSmokeTestAndBlamesNoRelease(t *testing.T) {
+func TestAHangingSmokeTestStopsNoRepairAndEndsWithItsSync(t *testing.T) {
 	company, shared := rig.New(t), testenv.PublicDir(t)
 	testenv.Check(t, os.Chmod(shared, 0o777))
 	hang, started := filepath.Join(shared, "hang"), filepath.Join(shared, "started")
 	files := everyPart("auto")
 	files["scripts/check.sh"] = fmt.Sprintf("#!/bin/sh\n[ -e %s ] || exit 0\nsleep 0.1\necho $$ > %s\nexec sleep 600\n", hang, started)
-	company.Push(files).OK()
+	company.Push(rig.Settings("first")).OK()
 	device := company.Join()
+	device.Policyd("sync").OK()
+	company.Push(files).OK()
 	testenv.Check(t, os.WriteFile(hang, nil, 0o644))
 
-	sync := rig.Start(t, rig.Command(t, nil, "policyd", "--root", device.Root, "sync"))
-	var pid []byte
-	rig.Eventually(t, "the hook to hang", func() bool { pid, _ = os.ReadFile(started); return len(pid) > 0 })
-	if sync.Stop(); sync.Cmd.ProcessState.ExitCode() != 2 {
-		t.Errorf("sync ended with %v:\n%s", sync.Cmd.ProcessState, sync.Log())
-	}
-	if _, err := os.Stat("/proc/" + strings.TrimSpace(string(pid))); err == nil {
-		t.Error("the hook still runs")
-	}
-	if status := device.Status(); status.State == attest.Failed {
-		t.Errorf("the device says %+v", status)
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		testenv.Check(t, os.RemoveAll(started))
+		sync := rig.Start(t, exec.Command("env", "--default-signal", filepath.Join(testenv.Binaries(t), "policyd"), "--root", device.Root, "sync"))
+		var pid []byte
+		rig.Eventually(t, "the hook to hang", func() bool { pid, _ = os.ReadFile(started); return len(pid) > 0 })
+		hookRuns := func() bool { _, err := os.Stat("/proc/" + strings.TrimSpace(string(pid))); return err == nil }
+
+		testenv.Check(t, os.Remove(device.HooksFile()))
+		rig.Eventually(t, "a repair", func() bool { _, err := os.Stat(device.HooksFile()); return err == nil })
+		if !hookRuns() || strings.Contains(rig.ReadFile(t, device.HooksFile()), "check.sh") {
+			t.Fatal("the repair waited for the smoke test, or installed what it had yet to pass")
+		}
+
+		testenv.Check(t, sync.Cmd.Process.Signal(signal))
+		rig.Eventually(t, "sync to end", func() bool { return !sync.Running() })
+		if sync.Cmd.ProcessState.ExitCode() != 2 || !strings.Contains(sync.Log(), "signal received") || strings.Contains(sync.Log(), "ERROR") || hookRuns() {
+			t.Errorf("%v: sync ended with %v, and its hook runs: %v\n%s", signal, sync.Cmd.ProcessState, hookRuns(), sync.Log())
+		}
+		if status := device.Status(); status.State == attest.Failed {
+			t.Errorf("the device says %+v", status)
+		}
 	}
 	testenv.Check(t, os.Remove(hang))
-	device.Policyd("sync").Expect(0, "Protected")
+	device.Policyd("sync").Expect(0, "Protected by release 2")
+}
+
+func TestNoUmaskSpoilsAnInstall(t *testing.T) {
+	testenv.Root(t)
+	company := rig.New(t)
+	company.Push(everyPart("auto")).OK()
+	for _, umask := range []string{"000", "027", "177", "777"} {
+		device := company.Join()
+		rig.Run(t, exec.Command("sh", "-c", `umask "$0"; exec "$@"`, umask, filepath.Join(testenv.Binaries(t), "policyd"), "--root", device.Root, "sync")).Expect(0, "compliant")
+		device.Policyd("check").OK()
+	}
 }

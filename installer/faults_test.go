@@ -153,10 +153,6 @@ func (r failingRegistry) Delete(key string) error {
 	return r.try(key, func() error { return r.Registry.Delete(key) })
 }
 
-func onlyReads(operation string) bool {
-	return slices.Contains([]string{"open", "list", "read"}, operation)
-}
-
 // quickRoot returns a folder where syncs cost nothing, if there is one that allows programs.
 func quickRoot(t *testing.T) string {
 	dir, err := os.MkdirTemp("/dev/shm", "policyd-test-")
@@ -205,7 +201,7 @@ func (s story) failAt(t *testing.T, root string, at int, dead bool) bool {
 	count, hit := 0, ""
 	faulty := *m
 	faulty.Intercept = func(operation, path string) error {
-		if dead && onlyReads(operation) && hit == "" {
+		if dead && platform.OnlyReads(operation) && hit == "" {
 			return nil
 		}
 		if count++; count-1 == at {
@@ -248,7 +244,7 @@ func runUntilKilled() {
 	number, _ := strconv.Atoi(os.Args[2])
 	left, _ := strconv.Atoi(os.Args[3])
 	m.Intercept = func(operation, _ string) error {
-		if !onlyReads(operation) {
+		if !platform.OnlyReads(operation) {
 			if left--; left < 0 {
 				self, _ := os.FindProcess(os.Getpid())
 				m.must(self.Kill())

@@ -52,7 +52,7 @@ func TestDriftFoundDuringAnUpdateIsStillDrift(t *testing.T) {
 func TestStageAndInspectActivateNothing(t *testing.T) {
 	m, b := newMachine(t), policy("a")
 	m.Intercept = func(operation, path string) error {
-		if !onlyReads(operation) {
+		if !platform.OnlyReads(operation) {
 			t.Errorf("Inspect did %s %s", operation, path)
 		}
 		return nil
@@ -74,7 +74,7 @@ func TestAPassWithNothingToDoWritesNothing(t *testing.T) {
 	m, b := newMachine(t), policy("a")
 	m.install(b)
 	m.Intercept = func(operation, path string) error {
-		if !onlyReads(operation) {
+		if !platform.OnlyReads(operation) {
 			t.Errorf("did %s %s", operation, path)
 		}
 		return nil

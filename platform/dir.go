@@ -37,10 +37,19 @@ func (d *Dir) join(name string) string {
 	return d.Path + string(filepath.Separator) + name
 }
 
+var errReadOnly = errors.New("this command changes nothing")
+
+// OnlyReads reports whether an operation, as [Layout.Intercept] gets it, changes nothing.
+func OnlyReads(operation string) bool {
+	return operation == "open" || operation == "list" || operation == "read"
+}
+
 // do runs one file operation, and names it in the error.
 func (d *Dir) do(operation, name string, call func() error) error {
 	var err error
-	if d.layout.Intercept != nil {
+	if d.layout.ReadOnly && !OnlyReads(operation) {
+		err = errReadOnly
+	} else if d.layout.Intercept != nil {
 		err = d.layout.Intercept(operation, filepath.Join(d.Path, name))
 	}
 	if err == nil {

@@ -22,7 +22,10 @@ const (
 	CodeIO         problem.Code = "io-error"
 )
 
-const remedyForIO = "check the disk; policyd tries again by itself"
+const (
+	thenRetried = "; policyd tries again within minutes, and policyd sync at once"
+	remedyForIO = "check the disk" + thenRetried
+)
 
 // WriteFile replaces a file in one step, durably, making its folder if need be.
 func (l Layout) WriteFile(path string, data []byte, access Access) error {
@@ -52,9 +55,9 @@ const LockName = "lock"
 
 // Lock waits until no other process or goroutine holds the machine's lock, and takes it.
 func (l Layout) Lock(ctx context.Context) (unlock func(), err error) {
-	dir, err := l.MakeDir(l.StateDir)
-	if err != nil {
-		return nil, Explain(err)
+	dir, err := l.stateFolder()
+	if dir == nil {
+		return func() {}, Explain(err)
 	}
 	defer dir.Close()
 	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
@@ -73,6 +76,24 @@ func (l Layout) Lock(ctx context.Context) (unlock func(), err error) {
 	}
 }
 
+// stateFolder opens the state folder, after making or mending it. A read-only layout gets nil if there is none.
+func (l Layout) stateFolder() (*Dir, error) {
+	if !l.ReadOnly {
+		return l.MakeDir(l.StateDir)
+	}
+	dir, flaws, err := l.OpenDir(l.StateDir)
+	if flaw := unsafeFlaw(flaws); err == nil && flaw != nil && !missing(l.StateDir) {
+		err = untrusted(*flaw)
+	} else if err == nil && dir == nil && !missing(l.StateDir) {
+		err = &fs.PathError{Op: "open", Path: l.StateDir, Err: fs.ErrPermission}
+	}
+	if err != nil {
+		dir.Close()
+		return nil, err
+	}
+	return dir, nil
+}
+
 func untrusted(flaw Flaw) error {
 	return problem.New(CodeUntrusted, "make it a real file or folder that only root or Administrators own and can change", "%w", flaw)
 }
@@ -86,11 +107,11 @@ func Explain(err error) error {
 	code, remedy := CodeIO, remedyForIO
 	switch {
 	case isAny(err, errorsDiskFull):
-		code, remedy = CodeDiskFull, "free some space; policyd tries again by itself"
+		code, remedy = CodeDiskFull, "free some space"+thenRetried
 	case isAny(err, errorsReadOnly):
 		code, remedy = CodeReadOnly, "mount the file system for writing, or let the service write there"
 	case errors.Is(err, fs.ErrPermission) && !isAdmin():
-		code, remedy = CodePermission, "run this as root or an administrator, or try it out with --root DIR"
+		code, remedy = CodePermission, "run this as root or an administrator, or try it out with --root and a folder of your own"
 	case errors.Is(err, fs.ErrPermission):
 		code, remedy = CodePermission, remedyForDenial
 	}

@@ -94,7 +94,7 @@ func TestOnlyOldTemporaryFilesAreLeftovers(t *testing.T) {
 	layout := prepared(t)
 	old, recent := filepath.Join(layout.StateDir, platform.TemporaryName()), filepath.Join(layout.StateDir, platform.TemporaryName())
 	testenv.Check(t, errors.Join(os.WriteFile(old, nil, 0o600), os.WriteFile(recent, nil, 0o600), os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour))))
-	layout.RemoveLeftovers()
+	layout.RemoveLeftovers(layout.StateDir, time.Minute)
 	if left, _ := os.ReadDir(layout.StateDir); len(left) != 1 || left[0].Name() != filepath.Base(recent) {
 		t.Errorf("left %v", left)
 	}

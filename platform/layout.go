@@ -39,6 +39,9 @@ type Layout struct {
 
 	Registry Registry // Windows only
 
+	// ReadOnly refuses every change to a file or folder, for the commands that only look.
+	ReadOnly bool
+
 	// Intercept, if set, is called before each file operation, and an error fails it. Tests inject faults with it.
 	Intercept func(operation, path string) error
 
@@ -77,11 +80,11 @@ func (l Layout) Prepare() error {
 	return nil
 }
 
-// RemoveLeftovers deletes the temporary files that a killed policyd left in the state folder. A recent one may still be in use.
-func (l Layout) RemoveLeftovers() {
-	_ = filepath.WalkDir(l.StateDir, func(path string, entry fs.DirEntry, err error) error {
+// RemoveLeftovers deletes the temporary files in and below a folder that have not been written for some time.
+func (l Layout) RemoveLeftovers(folder string, idle time.Duration) {
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && IsTemporary(entry.Name()) {
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()).Abs() >= idle {
 				_ = l.Remove(path)
 			}
 		}

@@ -28,12 +28,16 @@ func (l Layout) OpenDir(path string) (*Dir, []Flaw, error) {
 
 // MakeDir opens a folder, making it and those above it as needed. It repairs those that are ours, from the top down.
 func (l Layout) MakeDir(path string) (*Dir, error) {
-	if l.Root != "" {
+	if l.Root != "" && !l.ReadOnly {
 		if err := makeRoot(l.Root); err != nil {
 			return nil, err
 		}
 	}
-	return l.walk(path, (*Dir).ensure)
+	dir, err := l.walk(path, (*Dir).ensure)
+	if dir == nil && err == nil { // the root is gone
+		err = &fs.PathError{Op: "open", Path: l.Root, Err: fs.ErrNotExist}
+	}
+	return dir, err
 }
 
 func makeRoot(root string) error {

@@ -20,11 +20,17 @@ func layoutOf(cmd *cobra.Command) (platform.Layout, error) {
 }
 
 // agentOf returns the agent for one command, which logs only what needs attention.
-func agentOf(cmd *cobra.Command) (*daemon.Agent, error) {
+func agentOf(cmd *cobra.Command) (*daemon.Agent, error) { return newAgent(cmd, false) }
+
+// inspectorOf returns an agent that can change nothing.
+func inspectorOf(cmd *cobra.Command) (*daemon.Agent, error) { return newAgent(cmd, true) }
+
+func newAgent(cmd *cobra.Command, readOnly bool) (*daemon.Agent, error) {
 	layout, err := layoutOf(cmd)
 	if err != nil {
 		return nil, err
 	}
+	layout.ReadOnly = readOnly
 	if layout.Root == "" && !service.Privileged() {
 		return nil, problem.New(platform.CodePermission, "run this as root or an administrator; policyd status needs no privileges, nor does --root DIR",
 			"%s needs privileges", cmd.Name())

@@ -17,7 +17,7 @@ func init() {
 	root.AddCommand(cli.JSONFlag(&cobra.Command{
 		Use: "check", Short: "Compare the installed policy with its release, offline, and change nothing", Args: cli.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			agent, err := agentOf(cmd)
+			agent, err := inspectorOf(cmd)
 			if err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ func init() {
 	root.AddCommand(cli.JSONFlag(&cobra.Command{
 		Use: "doctor", Short: "Check the connection, proxy, clock, trust and paths, and say what to do", Args: cli.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			agent, err := agentOf(cmd)
+			agent, err := inspectorOf(cmd)
 			if err != nil {
 				return err
 			}

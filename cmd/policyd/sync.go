@@ -20,7 +20,7 @@ func init() {
 	cmd := &cobra.Command{
 		Use: "sync", Short: "Fetch, install and attest the policy, once", Args: cli.Args(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			agent, err := agentOf(cmd)
+			agent, err := newAgent(cmd, dryRun)
 			if err != nil {
 				return err
 			}

@@ -46,7 +46,8 @@ func (a account) give(dir string) error {
 	if a.credential == nil {
 		return nil
 	}
-	return errors.Join(os.Lchown(dir, int(a.credential.Uid), int(a.credential.Gid)), os.Chmod(filepath.Dir(dir), 0o755))
+	return errors.Join(os.Chmod(dir, 0o700), // whatever the umask was
+		os.Lchown(dir, int(a.credential.Uid), int(a.credential.Gid)), os.Chmod(filepath.Dir(dir), 0o755))
 }
 
 // reach copies the files into root if they are below a private folder. Only --root puts them there:

@@ -67,7 +67,6 @@ func TestADownloadIsKeptOnlyIfItIsWholeAndGenuine(t *testing.T) {
 
 	cutOff := filepath.Join(device.StateDir, "bundles", platform.TemporaryName())
 	testenv.Check(t, os.WriteFile(cutOff, genuine[:1000], 0o600))
-	testenv.Check(t, os.Chtimes(cutOff, time.Time{}, time.Now().Add(-time.Hour)))
 	f.answer(nil)
 	expectModel(t, device, "second")
 	if now := storedBundles(device); len(now) != 1 || rig.ReadFile(t, now[0]) != string(genuine) {

@@ -22,12 +22,16 @@ func Brief(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// catchSignals makes an interrupt end the command's context, and a second one the process.
+// catchSignals makes an interrupt or a hang-up end the command's context, and a second one the process.
 func catchSignals(cmd *cobra.Command, _ []string) {
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	cmd.SetContext(ctx)
 	catch := func() {
-		caught, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+			signals = append(signals, syscall.SIGHUP)
+		}
+		caught, stop := signal.NotifyContext(context.Background(), signals...)
 		context.AfterFunc(caught, func() {
 			stop()
 			cancel(context.Cause(caught))
