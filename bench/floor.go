@@ -23,7 +23,6 @@ func (r *run) durableFloor(files map[string]string) (spent cost) {
 		r.check(file.Close())
 	}
 	settle()
-	r.warmMemory()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before := r.threadCPU()

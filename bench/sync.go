@@ -112,7 +112,6 @@ func (c *contest) step(what string, target float64, before func(machine)) {
 				before(m)
 			}
 			flush()
-			c.warmMemory()
 			cost, _ := c.measure(m.sync())
 			spent[i] = append(spent[i], cost)
 			c.expectFiles(m.dir(), d.files)

@@ -92,14 +92,6 @@ func (r *run) tamper(path string) {
 // flush writes out what others left unsynced, so that the next program to sync does not pay for it.
 func flush() { unix.Sync() }
 
-// warmMemory leaves the next program free memory that is really there. A virtual machine gives what stays free
-// back to its host, and whoever touches it next pays for that, which depends on who ran before.
-func (r *run) warmMemory() {
-	memory, err := unix.Mmap(-1, 0, 128<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
-	r.check(err)
-	r.check(unix.Munmap(memory))
-}
-
 // untilReplaced returns the time from the start of cause until a new file has the name path.
 func (r *run) untilReplaced(path string, cause func()) time.Duration {
 	watcher, err := fsnotify.NewWatcher()
