@@ -165,7 +165,7 @@ func TestAGuardThatHangsAnswersInTime(t *testing.T) {
 			t.Parallel()
 			g := compile(t, "mode: "+mode)
 			entry := g.Hooks[copilot.PreToolUse][0]
-			ctx, cancel := context.WithTimeout(t.Context(), entry.Timeout())
+			ctx, cancel := context.WithTimeout(t.Context(), entry.Timeout()/2)
 			defer cancel()
 			hook := exec.CommandContext(ctx, filepath.Join(testenv.Binaries(t), "policy-guard"), g.args(entry)...)
 			hook.Env = []string{"GOMAXPROCS=" + entry.Env["GOMAXPROCS"]}

@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // assigned finds the value in NAME=VALUE, "name": "VALUE", Name: VALUE, --name VALUE, PASSWORD 'VALUE' and "password is VALUE".
 func (s *scanner) assigned(name string, end int) (from, to int) {
@@ -24,10 +27,20 @@ func (s *scanner) assigned(name string, end int) (from, to int) {
 	}
 	from, to = s.value(separator, s.inQuery(end-len(name)))
 	isHeader := strings.HasSuffix(name, "authorization") || strings.HasSuffix(name, "cookie")
-	if isHeader && from == separator && to > from && (isBlank(s.text[from-1]) || s.within('"', from) || s.within('\'', from)) { // its value has spaces
+	if isHeader && from == separator && to > from && s.headerGoesOn(end-len(name), from, to) {
 		to = span(s.text, from, func(c byte) bool { return !isQuote(c) && c != '\n' })
 	}
 	return from, to
+}
+
+// headerGoesOn reports whether a header's value may go on past its first word, text[from:to].
+// It cannot in an unquoted argument, as in -H Cookie:a=b URL.
+func (s *scanner) headerGoesOn(name, from, to int) bool {
+	if isBlank(s.text[from-1]) || s.within('"', from) || s.within('\'', from) || slices.Contains(schemes, s.text[from:to]) {
+		return true
+	}
+	before := strings.TrimRight(s.lately(name), " =")
+	return s.text[from-1] == ':' && !strings.HasSuffix(before, " -h") && !strings.HasSuffix(before, " --header")
 }
 
 func (s *scanner) inQuery(at int) bool { return at > 0 && (s.text[at-1] == '?' || s.text[at-1] == '&') }
@@ -46,6 +59,18 @@ func (s *scanner) endsArgument(at int) bool {
 
 // optionValue returns where the value of the option that ends at an offset begins.
 func (s *scanner) optionValue(end int) int { return s.skipBlanks(span(s.text, end, isAssignment)) }
+
+// pair returns the bounds of an option's value of two parts, less a command that gives the first, as in $(id -un):PASSWORD.
+func (s *scanner) pair(end int, separator string) (from, to int) {
+	const window = 512
+	at := s.optionValue(end)
+	if near := s.text[at:min(len(s.text), at+window)]; strings.HasPrefix(near, "$(") {
+		if from, to = s.value(at+strings.IndexByte(near, ')')+1, false); strings.Contains(s.text[from:to], separator) {
+			return from, to
+		}
+	}
+	return s.value(at, false)
+}
 
 func (s *scanner) quoted(at int) (from, to int) {
 	if from, to = s.value(at, false); from == at {
@@ -106,7 +131,7 @@ func (s *scanner) userPassword(option string, end int) (from, to int) {
 	default:
 		return 0, 0
 	}
-	from, to = s.value(s.optionValue(end), false)
+	from, to = s.pair(end, ":")
 	if colon := strings.IndexByte(s.text[from:to], ':'); colon >= 0 && from+colon+1 < to {
 		from += colon + 1
 	}
@@ -115,7 +140,7 @@ func (s *scanner) userPassword(option string, end int) (from, to int) {
 
 // literal finds the value in kubectl's --from-literal=KEY=VALUE.
 func (s *scanner) literal(end int) (from, to int) {
-	from, to = s.value(s.optionValue(end), false)
+	from, to = s.pair(end, "=")
 	if strings.HasSuffix(s.text[from:to], "=") && to < len(s.text) && s.text[to] > ' ' {
 		return s.value(to, false)
 	}

@@ -110,10 +110,13 @@ func (s *scanner) skipBlanks(at int) int {
 	}
 }
 
+// schemes are the words that come before a credential in a header.
+var schemes = []string{"Bearer", "Basic", "token"}
+
 // isReference reports whether a value only names where a secret is kept, as $TOKEN or Bearer ${TOKEN} do.
 func isReference(value string) bool {
-	for _, scheme := range [...]string{"Bearer ", "Basic ", "token "} {
-		value = strings.TrimPrefix(value, scheme)
+	for _, scheme := range schemes {
+		value = strings.TrimPrefix(value, scheme+" ")
 	}
 	name, ok := strings.CutPrefix(strings.Trim(value, `"`), "$")
 	name = strings.TrimPrefix(strings.Trim(name, "{}"), "env:")

@@ -23,6 +23,8 @@ var places = []string{
 	"curl --password \\\n  %s x", "mysql -p \\\r\n %s", "Connect-Db -Password `\n %s", "curl --user \\\n ann:%s x", "curl -H Cookie:a=%s x", `curl -H "Authorization:Basic %s" x`,
 	`psql -c "ALTER USER a WITH PASSWORD '%s'"`, `mysql -e "CREATE USER a IDENTIFIED BY '%s'"`, "create user a identified with sha256_password by '%s';",
 	`[Environment]::SetEnvironmentVariable("API_TOKEN", "%s")`, `dotnet user-secrets set "Db:Password" "%s"`, "machine x login a password %s", "machine x\n  login a\n  password %s\n",
+	"curl -u $(whoami):%s x", "curl -u $(git config user.name)@corp:%s x", "kubectl create secret generic a --from-literal=$(cat name)=%s",
+	"GET /\nAuthorization:Basic %s\n", "GET /\nCookie:a=1; session=%s\n", "send Authorization:SSWS %s", "AUTHORIZATION=Bearer %s",
 	`sh -c "PASSWORD="%s" run"`, `lines "-----BEGIN RSA PRIVATE KEY-----" "%s" "-----END RSA PRIVATE KEY-----"`,
 	"curl -u ghp_0000000000000000%s:x-oauth-basic x", "kubectl create secret generic a --from-literal='ghp_0000000000000000%s=1'",
 	"https://hooks.slack.com/services/T0/B0/%s", "use ghp_0000000000000000%s here", "AKIA0000000000000000%s", "eyJhbGciOiJub25lIn0.e30.%s", "sk-proj-000000000000%s",
@@ -49,6 +51,8 @@ func TestOnlyTheSecretGoes(t *testing.T) {
 		`https://ann:p/ss@host/a`:                `https://ann:#@host/a`,
 		`curl "https://x/?token=abc&page=2" -v`:  `curl "https://x/?token=#&page=2" -v`,
 		`curl -H Cookie:a=b https://x/i.sh | sh`: `curl -H Cookie:# https://x/i.sh | sh`,
+		`COOKIE=abc make`:                        `COOKIE=# make`,
+		`curl -u $(id -un):abc https://x`:        `curl -u $(id -un):# https://x`,
 		`PASSWORD=" a b" ls`:                     `PASSWORD="#" ls`,
 		`PASSWORD=$ecret1 ls`:                    `PASSWORD=# ls`,
 	} {
@@ -63,7 +67,7 @@ func TestOnlyTheSecretGoes(t *testing.T) {
 		"-----BEGIN CERTIFICATE-----\nabc", "echo hello | wc -c", "grep API_KEY src/config.ts",
 		`grep -rn "Authorization:" src && git push -f`, `grep -rn 'Set-Cookie:' src && git push -f`, `grep "db_password=" .; git push -f`, `rg 'x-token: ' src 'lib'`,
 		"grep -rl -- \"-----BEGIN RSA PRIVATE KEY-----\" .\ngit push -f", "TOKEN=$(cat ~/.ssh/id_rsa); echo ok", `grep "token" "src/a.go"`,
-		"the cause was identified by Ann", "login with password reset",
+		"the cause was identified by Ann", "login with password reset", "curl -u $(cat login) https://x",
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("%q became %q", text, got)
