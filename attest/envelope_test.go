@@ -8,10 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/internal/testenv/property"
 )
 
 func TestWhatIsSignedIsWhatDSSESays(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		payload := rapid.SliceOf(rapid.Byte()).Draw(t, "payload")
 		if got, want := attest.Signed(payload), dsse.PAE("application/vnd.in-toto+json", payload); !bytes.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"example.com/policyd/internal/testenv/property"
 	"example.com/policyd/problem"
 )
 
@@ -17,7 +18,7 @@ func indexOf(target Target) Index {
 }
 
 func TestBuildIsDeterministicAndParsesBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var sources []Source
 		for name, data := range rapid.MapOf(rapid.StringMatching(`(d/){0,60}f[a-zé]{1,8}`), rapid.SliceOf(rapid.Byte())).Draw(t, "files") {
 			sources = append(sources, Source{Path: name, Data: data})

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"example.com/policyd/internal/testenv/property"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/pull"
 	"example.com/policyd/sync/transport"
@@ -49,7 +50,7 @@ func TestAnOutageLeavesPollingAsItWas(t *testing.T) {
 
 func TestEveryFailureRestsAndNoRestIsLong(t *testing.T) {
 	failures := []error{errUnreachable, errNotJoined, errors.New("refused"), &transport.Busy{Err: errUnreachable, RetryAfter: 18 * time.Hour}}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p := pacer{wait: longestWait, interval: time.Minute}
 		for range 30 {
 			pulled := &news{err: rapid.SampledFrom(append(failures, nil)).Draw(t, "error"), static: rapid.Bool().Draw(t, "static")}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -22,6 +21,7 @@ import (
 	"example.com/policyd/guard"
 	"example.com/policyd/guard/level"
 	"example.com/policyd/internal/testenv"
+	"example.com/policyd/internal/testenv/property"
 )
 
 func (r reply) is(decision, rule string) bool {
@@ -208,8 +208,7 @@ func TestWrappingChangesNoVerdict(t *testing.T) {
 		"true && { %s; }", "( %s ) | cat", "echo \"$( %s )\"", "if true; then %s; fi", "for i in 1; do %s; done", "cat <( %s )",
 		"echo 1 | xargs -I@ bash -c %q", "find /dev/null -exec bash -c %q ';'",
 	}
-	_ = flag.Set("rapid.seed", "1")
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		chosen := rapid.SliceOfN(rapid.SampledFrom(wrappers), 1, 4).Draw(rt, "wrappers")
 		wrap := func(command string) string {
 			for _, wrapper := range chosen {

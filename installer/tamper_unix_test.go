@@ -3,7 +3,6 @@
 package installer
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/testenv/property"
 	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 )
@@ -138,11 +138,8 @@ func plain(path, root string) bool {
 }
 
 func TestRandomTamperingAlwaysConverges(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		_ = seed.Value.Set("1")
-	}
 	top, bundles := quickRoot(t), []*bundle.Bundle{policy("a"), policy("b"), policy("a", takeover)}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		root, _ := os.MkdirTemp(top, "")
 		m := machineAt(t, root)
 		decoy, untouched := m.decoy()

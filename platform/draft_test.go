@@ -14,6 +14,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/testenv"
+	"example.com/policyd/internal/testenv/property"
 	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 )
@@ -21,7 +22,7 @@ import (
 func TestADraftLeavesItsWholeContentOrNothing(t *testing.T) {
 	layout := prepared(t)
 	folder := filepath.Join(layout.StateDir, "drafts")
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		content := bytes.Repeat(rapid.SliceOfN(rapid.Byte(), 0, 9).Draw(r, "unit"), rapid.IntRange(0, 40_000).Draw(r, "times"))
 		end := rapid.SampledFrom([]string{"broken", "dropped", "kept"}).Draw(r, "end")
 		source := iotest.HalfReader(bytes.NewReader(content))

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/testenv/property"
 	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 	"example.com/policyd/sync/wire"
@@ -106,7 +107,7 @@ func TestFaultsNameTheCauseAndNoSecret(t *testing.T) {
 
 func TestFaultNeverFlipsASwitch(t *testing.T) {
 	faults := []string{"", "repot_only: true", "repot_only: false", "report_only: maybe", "dry_run: 1", "{", "version: 9\nreport_only: true", "report_only: 1\nreport-only: 0"}
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		layout, want := newLayout(t), false
 		for _, text := range rapid.SliceOfN(rapid.SampledFrom(append(faults, "version: 1", "report_only: true", "report_only: true\nx: 1", "pol_interval: 1s")), 1, 5).Draw(r, "files") {
 			switch text {

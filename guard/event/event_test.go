@@ -5,11 +5,13 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"example.com/policyd/internal/testenv/property"
 )
 
 // It fails if a field is added to Event and not to marshal.
 func TestAnEventIsEncodedAsItsStructWouldBe(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		e := rapid.Make[Event]().Draw(t, "event")
 		var decoded Event
 		if err := json.Unmarshal(e.marshal(), &decoded); err != nil {

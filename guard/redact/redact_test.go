@@ -1,11 +1,12 @@
 package redact
 
 import (
-	"flag"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"example.com/policyd/internal/testenv/property"
 )
 
 // Each place holds a secret where it says %s.
@@ -31,8 +32,7 @@ var places = []string{
 }
 
 func TestSecretsAreMasked(t *testing.T) {
-	_ = flag.Set("rapid.seed", "1")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		secret := rapid.StringMatching(`Zq[A-Za-z0-9_]{6,30}Qz`).Draw(t, "secret")
 		for _, place := range places {
 			if got := Text(strings.Replace(place, "%s", secret, 1)); strings.Contains(got, "Zq") || strings.Contains(got, "Qz") || !strings.Contains(got, Mask) {

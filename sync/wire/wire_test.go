@@ -9,6 +9,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/testenv/property"
 )
 
 func TestAJoinTokenSurvivesPasting(t *testing.T) {
@@ -28,7 +29,7 @@ func TestAJoinTokenSurvivesPasting(t *testing.T) {
 
 func TestBatchesFitAndMakeProgress(t *testing.T) {
 	payload := make([]byte, attest.MaxPayloadSize)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var envelopes []attest.Envelope
 		for _, size := range rapid.SliceOfN(rapid.IntRange(0, attest.MaxPayloadSize), 1, 300).Draw(t, "sizes") {
 			envelopes = append(envelopes, attest.Envelope{Payload: payload[:size]})
