@@ -93,6 +93,22 @@ func (g Group) TimelineOf(id DeviceID) Timeline {
 	return g.Timeline
 }
 
+// Named returns the devices that the policy's assignments and exceptions name.
+func (p *Policy) Named() map[DeviceID]bool {
+	named := map[DeviceID]bool{}
+	for id := range p.Assignments {
+		named[id] = true
+	}
+	for _, group := range p.Groups {
+		for _, override := range group.Special {
+			for _, id := range override.Devices {
+				named[id] = true
+			}
+		}
+	}
+	return named
+}
+
 // Choose returns the policy's bundle for a device at a time, or nil if it lacks the device's group.
 func (p *Policy) Choose(device Device, now time.Time) *Choice {
 	timeline := p.TimelineOf(device).From(now)

@@ -96,7 +96,10 @@ func (a *Agent) locked(ctx context.Context, work func(*state) error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.prepared.Do(func() {
-		if err := a.disk.Prepare(); err != nil && !a.disk.ReadOnly {
+		if a.disk.ReadOnly {
+			return
+		}
+		if err := a.disk.Prepare(); err != nil {
 			a.log.Warn("cannot prepare policyd's folders", "error", err)
 		}
 	})

@@ -21,11 +21,11 @@ func (h *hook) judge(p payload, result outcome) outcome {
 	if unreadable != nil {
 		steps = append(steps, effect.Step{Tool: c.tool, Hazards: []effect.Hazard{effect.Unreadable}})
 	}
-	e := result.event
-	e.Tool, e.Command, e.Paths, e.URLs = c.tool, redact.Text(c.command), redactAll(c.files), redactAll(c.urls)
+	e, redactCommand := result.event, redact.Text
 	if c.typed {
-		e.Command = redact.Typed(c.command)
+		redactCommand = redact.Typed
 	}
+	e.Tool, e.Command, e.Paths, e.URLs = c.tool, redactCommand(c.command), redactAll(c.files), redactAll(c.urls)
 
 	file, err := readFile(h.rules)
 	if err != nil {

@@ -82,10 +82,12 @@ func (l Layout) stateFolder() (*Dir, error) {
 		return l.MakeDir(l.StateDir)
 	}
 	dir, flaws, err := l.OpenDir(l.StateDir)
-	if flaw := unsafeFlaw(flaws); err == nil && flaw != nil && !missing(l.StateDir) {
-		err = untrusted(*flaw)
-	} else if err == nil && dir == nil && !missing(l.StateDir) {
-		err = &fs.PathError{Op: "open", Path: l.StateDir, Err: fs.ErrPermission}
+	if err == nil && !missing(l.StateDir) {
+		if flaw := unsafeFlaw(flaws); flaw != nil {
+			err = untrusted(*flaw)
+		} else if dir == nil {
+			err = &fs.PathError{Op: "open", Path: l.StateDir, Err: fs.ErrPermission}
+		}
 	}
 	if err != nil {
 		dir.Close()

@@ -2,7 +2,6 @@ package staging
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -40,6 +39,12 @@ func Within(p, limit *bundle.Policy, now time.Time) bundle.Policy {
 		}
 	}
 	return cut
+}
+
+// Limit is [Within], and also reports whether that ends anything that would still hold.
+func Limit(p, limit *bundle.Policy, now time.Time) (cut bundle.Policy, ended bool) {
+	cut, whole := Within(p, limit, now), Within(p, p, now)
+	return cut, !Same(&cut, &whole, now)
 }
 
 // trimmer shortens the timelines of one policy to what another allows.
@@ -99,13 +104,6 @@ func excepted(groups ...bundle.Group) (ids []bundle.DeviceID) {
 	return slices.Compact(ids)
 }
 
-// Named lists the devices that a policy's assignments and exceptions name, sorted.
-func Named(p *bundle.Policy) []bundle.DeviceID {
-	ids := slices.AppendSeq(excepted(slices.Collect(maps.Values(p.Groups))...), maps.Keys(p.Assignments))
-	slices.Sort(ids)
-	return slices.Compact(ids)
-}
-
 // Amend gives the policy being rolled out other exceptions. The rollout goes on where it is.
 func Amend(draft *bundle.Manifest, next bundle.Policy) {
 	plan := *draft.Rollout
@@ -115,11 +113,9 @@ func Amend(draft *bundle.Manifest, next bundle.Policy) {
 
 // Withdraw ends, for every device, what the policy being rolled out no longer excepts. It reports whether there was any.
 func Withdraw(draft *bundle.Manifest) bool {
-	current, now := &draft.Current, draft.Created
-	cut, whole := Within(current, &draft.Rollout.Next, now), Within(current, current, now)
-	if Same(&cut, &whole, now) {
-		return false
+	cut, ended := Limit(&draft.Current, &draft.Rollout.Next, draft.Created)
+	if ended {
+		draft.Current = cut
 	}
-	draft.Current = cut
-	return true
+	return ended
 }

@@ -90,12 +90,12 @@ func (r *release) earlier(args []string) (*trust.Release, *bundle.Policy, error)
 
 // keepWithdrawals returns an earlier policy with today's assignments, and no more exceptions than today's. It says what that leaves out.
 func (r *release) keepWithdrawals(earlier *bundle.Policy) *bundle.Policy {
-	today, now := r.draft.Newest(), r.draft.Created
+	today := r.draft.Newest()
 	if r.unfinished() {
 		today = &r.draft.Current
 	}
-	kept, whole := staging.Within(earlier, today, now), staging.Within(earlier, earlier, now)
-	if !staging.Same(&kept, &whole, now) {
+	kept, ended := staging.Limit(earlier, today, r.draft.Created)
+	if ended {
 		r.say("Exceptions that were withdrawn since release %d stay withdrawn; --exact brings them back.", earlier.Version)
 	}
 	if kept.Assignments = today.Assignments; !maps.Equal(kept.Assignments, earlier.Assignments) {

@@ -12,26 +12,36 @@ const maxRespellings = 100
 
 // parseShell returns a text's statements. With an error, they are those before the fault.
 func (r *reader) parseShell(text string) (statements []*syntax.Stmt, err error) {
+	var first error
+	for range 1 + maxRespellings {
+		if !r.spend(len(text)) {
+			break
+		}
+		if statements, err = r.parseAsWritten(text); err == nil {
+			return statements, nil
+		}
+		first = cmp.Or(first, err)
+		respelled, ok := respell(text, err)
+		if !ok {
+			break
+		}
+		text = respelled
+	}
+	return statements, first
+}
+
+func (r *reader) parseAsWritten(text string) (statements []*syntax.Stmt, err error) {
 	variant := syntax.LangBash
 	if r.language == zsh {
 		variant = syntax.LangZsh
 	}
-	var first error
-	for respelled, tries := true, 0; respelled && tries <= maxRespellings && r.spend(len(text)); text, respelled = respell(text, err) {
-		tries++
-		statements = nil
-		for stmt, fault := range syntax.NewParser(syntax.Variant(variant)).StmtsSeq(strings.NewReader(text)) {
-			if err = fault; err != nil {
-				break
-			}
-			statements = append(statements, stmt)
+	for stmt, err := range syntax.NewParser(syntax.Variant(variant)).StmtsSeq(strings.NewReader(text)) {
+		if err != nil {
+			return statements, err
 		}
-		if err == nil {
-			return statements, nil
-		}
-		first = cmp.Or(first, err)
+		statements = append(statements, stmt)
 	}
-	return statements, first
+	return statements, nil
 }
 
 // respell helps the parser past the two things that it takes for arithmetic and bash need not:

@@ -10,10 +10,11 @@ import (
 // Day is 24 hours.
 const Day = 24 * time.Hour
 
+var units = strings.NewReplacer("days", "d", "day", "d", "hours", "h", "hour", "h",
+	"minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s")
+
 // Parse reads such as "90s", "1h30m", "2d" or "4 Hours". It refuses a negative length, and any number but 0 without a unit.
 func Parse(text string) (length time.Duration, ok bool) {
-	units := strings.NewReplacer("days", "d", "day", "d", "hours", "h", "hour", "h",
-		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s")
 	text = units.Replace(strings.Join(strings.Fields(strings.ToLower(text)), ""))
 	var days uint64
 	if number, rest, found := strings.Cut(text, "d"); found {

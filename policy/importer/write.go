@@ -31,8 +31,11 @@ func write(dir string, outputs []bundle.Source) (names []string, err error) {
 		case errors.Is(err, fs.ErrNotExist):
 			fresh = append(fresh, out)
 		case err == nil && bytes.Equal(present, out.Data):
-		case err == nil && out.Path == folder.SettingsFile && fill(present, out.Data) != nil: // the only output
-			return names, root.WriteFile(out.Path, fill(present, out.Data), 0o644)
+		case err == nil && out.Path == folder.SettingsFile: // the only output
+			if filled := fill(present, out.Data); filled != nil {
+				return names, root.WriteFile(out.Path, filled, 0o644)
+			}
+			fallthrough
 		default:
 			return nil, problem.New("exists", "import hooks under another --name; import settings into an empty folder, and merge the two by hand",
 				"%s is already there, and differs; nothing was written", filepath.Join(dir, out.Path))

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/policyd/attest"
@@ -30,7 +31,7 @@ func (v View) panel() *panel {
 	}
 	for _, m := range append(slices.Clip(v.Earlier), v.Latest) {
 		for _, policy := range m.Policies() {
-			p.noteNames(policy)
+			maps.Copy(p.named, policy.Named())
 		}
 		if m.Rollout != nil {
 			for _, stage := range m.Rollout.Stages {
@@ -41,19 +42,6 @@ func (v View) panel() *panel {
 	slices.Sort(p.percents)
 	p.percents = slices.Compact(p.percents)
 	return p
-}
-
-func (p *panel) noteNames(policy *bundle.Policy) {
-	for id := range policy.Assignments {
-		p.named[id] = true
-	}
-	for _, group := range policy.Groups {
-		for _, override := range group.Special {
-			for _, id := range override.Devices {
-				p.named[id] = true
-			}
-		}
-	}
 }
 
 func (p *panel) judge(m *Member) attest.Verdict {
