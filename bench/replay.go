@@ -40,7 +40,7 @@ func recordedCall(i int) event.Record {
 	home := fmt.Sprint("/home/user", i%997)
 	e := event.Event{
 		Format: event.Format, Kind: event.Tool, ID: event.NewID(), Client: "copilot", Bundle: string(bundle.Sum(nil)), Session: fmt.Sprintf("%036d", i/50),
-		Dir: home + "/app", Tool: "view", Outcome: event.Ran, Context: event.Context{Home: home},
+		Dir: home + "/app", Tool: "view", Outcome: event.Unknown, Context: event.Context{Home: home},
 	}
 	if i%3 == 0 {
 		e.Paths, e.Context.Access = []string{fmt.Sprintf("%s/src/file%d.go", e.Dir, i)}, effect.Read

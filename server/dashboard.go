@@ -63,7 +63,7 @@ func (s dashboardSource) Manifest(version int64) *bundle.Manifest {
 }
 
 func (s dashboardSource) Events(ctx context.Context, actor string, query api.EventQuery) (api.EventPage, error) {
-	return s.events.search(ctx, actor, query)
+	return store.Decoded(s.events.search(ctx, actor, query))
 }
 
 func (s dashboardSource) Usage(ctx context.Context, actor string, query api.SummaryQuery) (api.EventSummary, error) {

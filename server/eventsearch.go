@@ -43,7 +43,7 @@ func calledBy[In, Out any](serve func(context.Context, string, In) (Out, error))
 	return taking(maxEventQuery, func(r *http.Request, in In) (Out, error) { return serve(r.Context(), caller(r).Name, in) })
 }
 
-func (s *eventSearchService) search(ctx context.Context, actor string, query api.EventQuery) (page api.EventPage, err error) {
+func (s *eventSearchService) search(ctx context.Context, actor string, query api.EventQuery) (page store.EncodedPage, err error) {
 	if err := checkEventQuery(query); err != nil {
 		return page, err
 	}

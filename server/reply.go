@@ -3,13 +3,13 @@ package server
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"time"
 
+	json "github.com/go-json-experiment/json/v1" // as encoding/json, but it copies what is already JSON several times faster
 	"github.com/prometheus/client_golang/prometheus"
 
 	"example.com/policyd/problem"

@@ -63,6 +63,11 @@ type EventQuery struct {
 // EventPage answers an [EventQuery].
 type EventPage struct {
 	Events []Event `json:"events"`
+	PageEnd
+}
+
+// PageEnd is what a page of events says of its search.
+type PageEnd struct {
 	// More says that the search has not reached its end. A page may be short, or empty, and still have more.
 	More bool `json:"more"`
 	// Cursor continues the search. Going forward it also finds what arrives later.

@@ -69,7 +69,7 @@ func (s *Store) EraseEvents(ctx context.Context, actor string, erasure api.Erasu
 	}()
 	people := map[string]bool{plainName(erasure.User): true}
 	for more := true; more; {
-		page, err := s.searchTerms(ctx, query, terms)
+		page, err := Decoded(s.searchTerms(ctx, query, terms))
 		if err != nil {
 			return erased, err
 		}

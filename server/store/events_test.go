@@ -22,7 +22,7 @@ import (
 )
 
 func init() {
-	suite = append(suite, testEventsAreStoredOnce, testEventSearchAgreesWithAScan, testEventsAreErasedAndExpire, testEventsAreReadInOrderWhileTheyArrive)
+	suite = append(suite, testEventsAreStoredOnce, testOutcomesLeaveTextAlone, testEventSearchAgreesWithAScan, testEventsAreErasedAndExpire, testEventsAreReadInOrderWhileTheyArrive)
 }
 
 const someRun = "000000000000"
@@ -47,7 +47,7 @@ func upload(device string, received time.Time, records ...event.Record) store.Up
 // found pages through a search.
 func found(t *testing.T, data *store.Store, query api.EventQuery) (all []api.Event) {
 	for more := true; more; {
-		page := must(data.SearchEvents(t.Context(), query))
+		page := must(store.Decoded(data.SearchEvents(t.Context(), query)))
 		all, more, query.Cursor = append(all, page.Events...), page.More, page.Cursor
 	}
 	return all
@@ -196,5 +196,21 @@ func TestAnErasedEventLeavesTheFile(t *testing.T) {
 		if !strings.HasSuffix(file.Name(), "-shm") && strings.Contains(string(must(os.ReadFile(filepath.Join(dir, file.Name())))), "an-unknown-secret") {
 			t.Errorf("%s still has it", file.Name())
 		}
+	}
+}
+
+// A late outcome is written into the stored JSON, which must not take a user's text for the place.
+func testOutcomesLeaveTextAlone(t *testing.T, data *store.Store) {
+	const text = `{"seq":0,"outcome":"unknown"}`
+	first := call(1, text, text, text)
+	first.Args, first.Context.Branches = text, map[string]string{"outcome": "unknown"}
+	result := call(2, "ann", "")
+	result.Kind, result.ResultOf, result.Outcome = event.Result, first.ID, event.Failed
+	must(data.AddEvents(t.Context(), upload("a", hour(1), first, result)))
+
+	first.Device, first.Outcome = "a", event.Failed
+	want := []api.Event{{Seq: 1, Received: hour(1), DeviceName: "Host-a", Record: first}}
+	if diff := cmp.Diff(want, found(t, data, api.EventQuery{Limit: 10})); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"errors"
@@ -9,7 +10,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
+	"example.com/policyd/guard/event"
 	"example.com/policyd/server/api"
 )
 
@@ -23,27 +26,55 @@ const (
 
 const eventColumns = `seq, outcome, data`
 
-func scanEvent(row scanner) (e api.Event, size int, err error) {
-	var seq int64
+// scanEvent returns an event's JSON. What was stored lacks its seq, and an outcome that came later.
+func scanEvent(row scanner) (seq int64, encoded jsontext.Value, err error) {
+	const noSeq, noOutcome = `{"seq":0`, `"outcome":"` + event.Unknown + `"`
+	var outcome event.Outcome
 	var data sql.RawBytes
-	outcome := e.Outcome
-	if err = row.Scan(&seq, &outcome, &data); err == nil {
-		err = json.Unmarshal(data, &e)
+	if err := row.Scan(&seq, &outcome, &data); err != nil {
+		return 0, nil, err
 	}
-	e.Seq, e.Outcome = seq, outcome
-	return e, len(data), err
+	rest, sound := bytes.CutPrefix(data, []byte(noSeq))
+	if !sound {
+		return 0, nil, fmt.Errorf("event %d is damaged", seq)
+	}
+	encoded = fmt.Appendf(make([]byte, 0, len(data)+32), `{"seq":%d`, seq)
+	// Quotes within text are escaped, and the only keys that a user chooses come after this one.
+	if before, after, open := bytes.Cut(rest, []byte(noOutcome)); open {
+		encoded, _ = jsontext.AppendQuote(append(append(encoded, before...), `"outcome":`...), outcome) // it replaces invalid UTF-8
+		rest = after
+	}
+	return seq, append(encoded, rest...), nil
+}
+
+// EncodedPage is an [api.EventPage] whose events are still JSON, since a replay sends millions on as they are.
+type EncodedPage struct {
+	Events []jsontext.Value `json:"events"`
+	api.PageEnd
+}
+
+// Decoded decodes the result of a search.
+func Decoded(encoded EncodedPage, err error) (api.EventPage, error) {
+	page := api.EventPage{Events: make([]api.Event, len(encoded.Events)), PageEnd: encoded.PageEnd}
+	for i := 0; i < len(page.Events) && err == nil; i++ {
+		err = json.Unmarshal(encoded.Events[i], &page.Events[i])
+	}
+	return page, err
 }
 
 // EventsAfter returns up to limit events of every kind, in the order of their arrival. None is ever stored below one that it has returned.
 func (s *Store) EventsAfter(ctx context.Context, seq int64, limit int) ([]api.Event, error) {
-	return list(ctx, s, func(row scanner) (api.Event, error) {
-		e, _, err := scanEvent(row)
+	return list(ctx, s, func(row scanner) (e api.Event, err error) {
+		_, encoded, err := scanEvent(row)
+		if err == nil {
+			err = json.Unmarshal(encoded, &e)
+		}
 		return e, err
 	}, `SELECT `+eventColumns+` FROM events WHERE seq > $1 ORDER BY seq LIMIT $2`, seq, limit)
 }
 
 // SearchEvents returns one page, without its coverage. The query's limit must be above zero.
-func (s *Store) SearchEvents(ctx context.Context, query api.EventQuery) (api.EventPage, error) {
+func (s *Store) SearchEvents(ctx context.Context, query api.EventQuery) (EncodedPage, error) {
 	terms := wantedTerms(query.EventFilter)
 	if query.Kind == "" {
 		terms = append(terms, listedTerm)
@@ -56,20 +87,20 @@ type eventSearch struct {
 	api.EventQuery
 	patterns  []string
 	low, high int64 // of the seqs that are left to search
-	page      api.EventPage
+	page      EncodedPage
 	size      int
 }
 
 var errPageFull = errors.New("the page is full")
 
-func (s *Store) searchTerms(ctx context.Context, query api.EventQuery, terms termList) (api.EventPage, error) {
+func (s *Store) searchTerms(ctx context.Context, query api.EventQuery, terms termList) (EncodedPage, error) {
 	newest, err := scanValue[int64](s.db.QueryRowContext(ctx, `SELECT newest FROM event_head`))
 	if err != nil {
-		return api.EventPage{}, err
+		return EncodedPage{}, err
 	}
 	text, started := plain(query.Text), time.Now()
 	search := &eventSearch{EventQuery: query, patterns: likePatterns(terms, text), low: 1, high: newest}
-	search.page = api.EventPage{Events: []api.Event{}, Newest: newest}
+	search.page.Events, search.page.Newest = []jsontext.Value{}, newest
 	if query.Forward {
 		search.low = min(query.Cursor, newest) + 1 // a cursor from before a restore may be above newest
 	} else if query.Cursor > 0 {
@@ -79,7 +110,7 @@ func (s *Store) searchTerms(ctx context.Context, query api.EventQuery, terms ter
 	open, keys := openSegment(newest), filterKeys(terms, text)
 	segments, err := s.segmentsIn(ctx, search.low/segmentSize, min(search.high/segmentSize, open-1), query.Since, query.Until)
 	if err != nil {
-		return api.EventPage{}, err
+		return EncodedPage{}, err
 	}
 	if segments = append(segments, open); !query.Forward {
 		slices.Reverse(segments)
@@ -87,12 +118,12 @@ func (s *Store) searchTerms(ctx context.Context, query api.EventQuery, terms ter
 	for chunk := range slices.Chunk(segments, segmentsAtOnce) {
 		candidates, err := s.holdingAll(ctx, chunk, keys)
 		if err != nil {
-			return api.EventPage{}, err
+			return EncodedPage{}, err
 		}
 		for _, segment := range candidates {
 			err := search.read(ctx, s, segment)
 			if err != nil && !errors.Is(err, errPageFull) {
-				return api.EventPage{}, err
+				return EncodedPage{}, err
 			}
 			if err != nil || time.Since(started) > pagePatience {
 				return search.result(), nil
@@ -129,9 +160,9 @@ func (e *eventSearch) read(ctx context.Context, s *Store, segment int64) error {
 		if len(e.page.Events) == e.Limit || e.size > maxPageBytes {
 			return errPageFull
 		}
-		found, size, err := scanEvent(row)
-		e.page.Events, e.size = append(e.page.Events, found), e.size+size
-		e.pass(found.Seq, found.Seq)
+		seq, found, err := scanEvent(row)
+		e.page.Events, e.size = append(e.page.Events, found), e.size+len(found)
+		e.pass(seq, seq)
 		return err
 	}, query, args...)
 	if err == nil {
@@ -149,7 +180,7 @@ func (e *eventSearch) pass(first, last int64) {
 	}
 }
 
-func (e *eventSearch) result() api.EventPage {
+func (e *eventSearch) result() EncodedPage {
 	if e.page.More, e.page.Cursor = e.low <= e.high, e.high+1; e.Forward {
 		e.page.Cursor = e.low - 1
 	}

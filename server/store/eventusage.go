@@ -130,7 +130,7 @@ func (s *Store) ruleTrend(ctx context.Context, name string, since time.Time) ([]
 }
 
 func (s *Store) samples(ctx context.Context, filter api.EventFilter) ([]api.Event, error) {
-	page, err := s.searchTerms(ctx, api.EventQuery{EventFilter: filter, Limit: sampledEvents}, wantedTerms(filter))
+	page, err := Decoded(s.searchTerms(ctx, api.EventQuery{EventFilter: filter, Limit: sampledEvents}, wantedTerms(filter)))
 	samples := []api.Event{}
 	for _, e := range page.Events {
 		if len(samples) < maxSamples && !slices.ContainsFunc(samples, func(other api.Event) bool { return other.Subject() == e.Subject() }) {
