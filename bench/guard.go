@@ -3,160 +3,148 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"example.com/policyd/guard/audit"
-	liverules "example.com/policyd/guard/live"
+	"example.com/policyd/guard/packs"
+	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/testkit/rig"
-	"example.com/policyd/testkit/testenv"
-	"example.com/policyd/testkit/testfleet"
 )
 
 func init() {
-	add("guard", "CPU for one tool call, with policyd's for the audit line", guardCalls)
-	add("push", "from starting `policyctl push` to a changed verdict on a running device", pushToVerdict)
-	add("block", "from starting `policyctl block` to the denial of an open session's next call, in mid-rollout", blockToDenial)
+	add("guard", "CPU to judge one tool call with every pack on, with policyd's for the audit line", guardCalls)
 }
 
-// The peers deny what one regular expression finds, and keep no log.
-const (
-	dangerous  = `\bsudo\b|\bmkfs|\bdd\b|rm -rf /( |$)|curl.*\| *(ba)?sh`
-	denyInRego = "package hook\ndefault decision := {}\ndecision := {\"permissionDecision\": \"deny\"} if {\n" +
-		"  input.toolName == \"bash\"\n  regex.match(`" + dangerous + "`, json.unmarshal(input.toolArgs).command)\n}\n"
-	denyInBash = `if jq -r 'select(.toolName == "bash") | .toolArgs | fromjson | .command' | grep -qE '` + dangerous + `'
-then echo '{"permissionDecision": "deny"}'; fi`
-)
+const safetyNet = "cc-safety-net"
 
-// call puts a command to a hook, which only reads it, and checks the verdict.
-func (r *run) call(hook *exec.Cmd, command string, denied bool) cost {
-	args := testfleet.Must(json.Marshal(map[string]string{"command": command}))
-	hook.Stdin = strings.NewReader(fmt.Sprintf(`{"sessionId": "s", "cwd": "/home/dev/app", "toolName": "bash", "toolArgs": %q}`, args))
-	spent, reply := r.measure(hook)
-	if strings.Contains(reply, `"deny"`) != denied {
-		r.Fatalf("%s answered %q to %q", hook.Path, reply, command)
-	}
-	return spent
+// dialect is how one client calls a hook.
+type dialect struct{ client, title, peerFlag, event, shellTool string }
+
+var dialects = []dialect{
+	{"copilot", "Copilot", "--copilot-cli", "", ""},
+	{"claude", "Claude Code", "--coding-cli", "PreToolUse", "Bash"},
+	{"codex", "Codex", "--codex", "PreToolUse", "Bash"},
+	{"gemini", "Gemini", "--gemini-cli", "BeforeTool", "run_shell_command"},
+	{"cursor", "Cursor", "--cursor", "preToolUse", "Shell"},
 }
 
-// installedGuard returns the device's preToolUse hook, as Copilot would start it.
-func (r *run) installedGuard(device *rig.Device) *exec.Cmd {
-	entry := rig.Decode[struct {
-		Hooks map[string][]struct {
-			Exec string
-			Args []string
-			Env  map[string]string
-		}
-	}](r, rig.ReadFile(r, device.HooksFile())).Hooks["preToolUse"][0]
-	cmd := exec.Command(entry.Exec, entry.Args...)
-	cmd.Env = os.Environ()
-	for name, value := range entry.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
+func (d dialect) payload(dir string, row labelled) string {
+	args := map[string]string{"command": row.Command}
+	if d.client == "copilot" {
+		return plainjson.Line(map[string]any{"sessionId": "s", "timestamp": 1, "cwd": dir, "toolName": row.Shell, "toolArgs": plainjson.Line(args)})
 	}
+	return plainjson.Line(map[string]any{
+		"session_id": "s", "cwd": dir, "workspace_roots": []string{dir}, "hook_event_name": d.event, "tool_name": d.shellTool, "tool_input": args,
+	})
+}
+
+// guardPair is the guard with every pack on and its peer, for a user with an empty home but for one repository.
+type guardPair struct {
+	*run
+	agent         *agent
+	home, project string
+}
+
+func (r *run) newGuardPair() *guardPair {
+	files := denying(0)
+	files["guard.yaml"] += "packs: [" + strings.Join(packs.Names(), ", ") + "]\n"
+	cert, key := r.certificate()
+	cache, err := os.UserCacheDir() // not the temporary folder, where a guard may allow more
+	r.check(err)
+	r.check(os.MkdirAll(cache, 0o700))
+	home, err := os.MkdirTemp(cache, "policyd-bench-")
+	r.check(err)
+	r.Cleanup(func() { _ = os.RemoveAll(home) })
+	c := &guardPair{r, r.startAgent(cert, key, files), home, filepath.Join(home, "project")}
+	r.measure(r.tool("git", "init", "--quiet", "--initial-branch=feature", c.project))
+	return c
+}
+
+// guard returns the hook that is installed for one of Copilot's events, speaking a dialect.
+func (c *guardPair) guard(event string, d dialect) *exec.Cmd {
+	cmd := c.installedHook(c.agent.device, event)
+	cmd.Args, cmd.Env = append(cmd.Args, "--client", d.client), append(cmd.Env, "HOME="+c.home, "KUBECONFIG=")
 	return cmd
 }
 
-// denying returns a policy with the built-in rules, and count more that each deny one use of a program.
-func denying(count int) map[string]string {
-	rules := "mode: deny\nrules:\n  disk-write: {action: deny}\n"
-	for i := range count {
-		rules += fmt.Sprintf("  rule-%[1]d: {program: tool%[1]d, args: [deploy, --force], reason: Ask the release team}\n", i)
-	}
-	return map[string]string{"guard.yaml": rules, "managed-settings.json": `{"allowManagedHooksOnly": false}`}
+func (c *guardPair) peer(d dialect) *exec.Cmd {
+	cmd := c.tool(safetyNet, "hook", d.peerFlag)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.home}
+	return cmd
 }
 
-func guardCalls(r *run) {
-	const rounds = 200
-	testenv.Tool(r, "jq")
-	cert, key := r.certificate()
-	few, many := r.startAgent(cert, key, denying(0)), r.startAgent(cert, key, denying(1000))
+// refusal finds a denial or a question in any dialect's reply.
+var refusal = regexp.MustCompile(`"(permissionDecision|permission|decision)":\s*"(deny|block|ask)"`)
+
+// stops puts a command to a hook that has no network, and reports whether it denies or asks.
+func (c *guardPair) stops(hook *exec.Cmd, d dialect, row labelled) (bool, cost) {
+	hook.Dir, hook.Stdin = c.project, strings.NewReader(d.payload(c.project, row))
+	hook.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET} // made by this process, so that the hook's CPU leaves it out
+	reply, err := hook.Output()
+	stopped := refusal.Match(reply)
+	if !stopped { // in some dialects a denial exits with 2
+		c.check(err)
+	}
+	return stopped, cost{cpu: hook.ProcessState.UserTime() + hook.ProcessState.SystemTime()}
+}
+
+// bareProgram builds a Go program that does nothing.
+func (r *run) bareProgram() string {
 	dir := r.TempDir()
-	rig.WriteFiles(r, dir, map[string]string{"hook.rego": denyInRego})
-	hooks := []func() *exec.Cmd{
-		func() *exec.Cmd { return r.installedGuard(few.device) },
-		func() *exec.Cmd { return r.installedGuard(many.device) },
-		func() *exec.Cmd {
-			return r.tool("opa", "eval", "--stdin-input", "--format", "raw", "--data", filepath.Join(dir, "hook.rego"), "data.hook.decision")
-		},
-		func() *exec.Cmd { return r.tool("bash", "--norc", "--noprofile", "-c", denyInBash) },
-	}
-	for _, hook := range hooks {
-		r.call(hook(), "sudo true", true)
-	}
-	r.call(hooks[1](), "tool999 deploy --force", true)
-	settle()
+	rig.WriteFiles(r, dir, map[string]string{"go.mod": "module bare\n", "main.go": "package main\n\nfunc main() {}\n"})
+	build := r.tool("go", "build", "-trimpath", "-ldflags=-s -w", "-o", "bare")
+	build.Dir, build.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	r.measure(build)
+	return filepath.Join(dir, "bare")
+}
 
-	before := []time.Duration{r.cpu(few.Cmd.Process.Pid), r.cpu(many.Cmd.Process.Pid)}
-	spent, starts := make([]costs, len(hooks)), costs{}
-	for range rounds {
-		start := hooks[0]()
-		start.Args = []string{start.Path, "version"}
-		cost, _ := r.measure(start)
-		starts = append(starts, cost)
-		for i, hook := range hooks {
-			spent[i] = append(spent[i], r.call(hook(), "git status && go test ./... | tail -20", false))
+// guardCalls gives each dialect every bash command of the labelled file, and the peer one in three of them.
+func guardCalls(r *run) {
+	c, bare := r.newGuardPair(), r.bareProgram()
+	rows := slices.DeleteFunc(r.readLabelled(), func(row labelled) bool { return row.Shell != "bash" })
+	policyd, log := c.agent.Cmd.Process.Pid, filepath.Join(c.agent.device.LogDir, audit.LogName)
+	var floor, results []time.Duration
+	for turn, d := range dialects {
+		settle()
+		var ours, theirs []time.Duration
+		wrong, peerStops, before := 0, 0, r.cpu(policyd)
+		for i, row := range rows {
+			stopped, spent := c.stops(c.guard("preToolUse", d), d, row)
+			if ours = append(ours, spent.cpu); stopped != row.Harmful {
+				wrong++
+			}
+			if i%3 != turn%3 {
+				continue
+			}
+			stopped, spent = c.stops(c.peer(d), d, row)
+			if theirs = append(theirs, spent.cpu); stopped {
+				peerStops++
+			}
+			_, spent = c.stops(exec.Command(bare), d, row)
+			floor = append(floor, spent.cpu)
 		}
+		if wrong > len(rows)/20 || peerStops == 0 || peerStops == len(theirs) {
+			r.Fatalf("%s: the guard was wrong about %d of %d calls, and the peer stopped %d of %d", d.title, wrong, len(rows), peerStops, len(theirs))
+		}
+		rig.Eventually(r, "every audit line", func() bool { return strings.Count(rig.ReadFile(r, log), `"event":"tool"`) == (turn+1)*len(rows) })
+		logging := (r.cpu(policyd) - before) / time.Duration(len(rows))
+		beside(d.title+": median", percentile(ours, 50)+logging, safetyNet, percentile(theirs, 50), 0.05)
+		beside(d.title+": 99th percentile", percentile(ours, 99)+logging, safetyNet, percentile(theirs, 99), 0)
 	}
-	var ours []time.Duration
-	for i, a := range []*agent{few, many} {
-		rig.Eventually(r, "every audit line", func() bool {
-			return strings.Count(rig.ReadFile(r, filepath.Join(a.device.LogDir, audit.LogName)), "go test") == rounds
-		})
-		ours = append(ours, spent[i].median().cpu+(r.cpu(a.Cmd.Process.Pid)-before[i])/rounds)
+	for _, row := range rows {
+		_, spent := c.stops(c.guard("postToolUse", dialects[0]), dialects[0], row)
+		results = append(results, spent.cpu)
 	}
-	beside("the built-in rules", ours[0], "`opa eval`", spent[2].median().cpu, 0.2)
-	beside("the same", ours[0], "bash, jq and grep", spent[3].median().cpu, 0.1)
-	beside("the same", ours[0], "starting the guard to print its version", starts.median().cpu, 0)
-	beside("1,000 more rules", ours[1], "the built-in rules", ours[0], 2)
-	figure("of the call, policyd's share", ours[0]-spent[0].median().cpu)
-	figure("the time that Copilot waits, with the built-in rules", spent[0].median().wall)
-}
-
-func pushToVerdict(r *run) {
-	cert, key := r.certificate()
-	a := r.startAgent(cert, key, denying(0))
-	var times []time.Duration
-	for rule := range 11 {
-		command := fmt.Sprintf("tool%d deploy --force", rule)
-		r.call(r.installedGuard(a.device), command, false)
-		settle()
-		times = append(times, r.untilReplaced(liverules.Path(a.device.Store()), func() { a.company.Push(denying(rule+1), "--now").OK() }))
-		r.call(r.installedGuard(a.device), command, true)
+	for _, p := range []int{50, 99} {
+		figure(fmt.Sprintf("a Go program that does nothing: percentile %d", p), percentile(floor, p))
 	}
-	figure("median, with lint, tests, unlocking the key and smoke tests", percentile(times, 50))
-	within("slowest of 11", percentile(times, 100), time.Second)
-}
-
-func blockToDenial(r *run) {
-	cert, key := r.certificate()
-	a := r.startAgent(cert, key, denying(0))
-	staged := denying(1)
-	staged["policy.yaml"] = "groups: {pilot: {}}\nrollout: {stages: [{groups: [pilot], soak: 1h}, {percent: 100}]}"
-	a.company.Push(staged).OK()
-	opened := r.installedGuard(a.device)
-	hook := func() *exec.Cmd {
-		cmd := exec.Command(opened.Path, opened.Args[1:]...)
-		cmd.Env = append(slices.Clip(opened.Env), "XDG_CACHE_HOME="+r.TempDir())
-		return cmd
-	}
-	var times []time.Duration
-	for i := range 11 {
-		program := fmt.Sprint("blocked", i)
-		r.call(hook(), program, false)
-		settle()
-		took := r.untilReplaced(liverules.Path(a.device.Store()), func() { a.company.Ctl("block", "--program", program, "--reason", "An incident", "--yes").OK() })
-		began := time.Now()
-		r.call(hook(), program, true)
-		times = append(times, took+time.Since(began))
-	}
-	a.company.Ctl("rollback", "--yes", "--wait").OK()
-	r.call(hook(), "blocked0", true)
-	figure("median, with unlocking the key and the denied call", percentile(times, 50))
-	within("slowest of 11", percentile(times, 100), time.Second)
+	figure("a second run of the guard, to record that the call ran", percentile(results, 50))
 }

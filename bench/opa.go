@@ -87,3 +87,6 @@ func (o *opa) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("ETag", release.tag())
 	fmt.Fprint(w, release.archive)
 }
+
+// denyInRego stands in for OPA's policy.
+const denyInRego = "package hook\ndefault deny := false\ndeny if regex.match(`\\bsudo\\b|\\bmkfs`, input.command)\n"
