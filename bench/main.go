@@ -54,6 +54,7 @@ func main() {
 		tests = append(tests, testing.InternalTest{Name: b.name, F: b.run})
 	}
 	if !*list {
+		tests = append(tests, testing.InternalTest{Name: "summary", F: sumUp})
 		testing.Main(func(_, _ string) (bool, error) { return true, nil }, tests, nil, nil)
 	}
 }

@@ -46,7 +46,13 @@ func heading(name, about string) {
 	fmt.Printf("\n`%s`: %s\n\n| Figure | Ours | Beside | Ratio | Target |\n|---|--:|---|--:|---|\n", name, about)
 }
 
+// targets holds the figures that have one, by their verdict.
+var targets = map[string][]string{}
+
 func line(what string, value any, peers, ratio, target string) {
+	if _, judged, has := strings.Cut(target, ": "); has {
+		targets[judged] = append(targets[judged], what)
+	}
 	fmt.Printf("| %s | %s | %s | %s | %s |\n", what, show(value), peers, ratio, target)
 }
 
@@ -81,6 +87,15 @@ func verdict(met bool) string {
 		return "met"
 	}
 	return "**missed**"
+}
+
+// sumUp ends the output.
+func sumUp(*testing.T) {
+	missed := targets[verdict(false)]
+	fmt.Printf("\nTargets: %d met, %d missed\n", len(targets[verdict(true)]), len(missed))
+	for _, what := range missed {
+		fmt.Println("-", what)
+	}
 }
 
 // percentile returns the sample that p percent are below; 50 is the median.

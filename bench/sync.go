@@ -32,6 +32,14 @@ func compareSyncs(r *run) {
 		c.publish(2)
 		c.step("a release that changes every file", 0, nil)
 	}
+	for _, program := range []string{"policyd", "policy-guard"} {
+		var starts costs
+		for range 31 {
+			spent, _ := r.measure(rig.Command(r, nil, program, "version"))
+			starts = append(starts, spent)
+		}
+		figure("starting "+program+", to print its version", starts.median().cpu)
+	}
 }
 
 // deliverer is a way to keep files on machines.
