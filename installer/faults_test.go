@@ -168,19 +168,23 @@ func quickRoot(t *testing.T) string {
 	return dir
 }
 
+// stride returns how many operations lie between two faults: one, or more under -short.
+func stride(short int) int {
+	if testing.Short() {
+		return short
+	}
+	return 1
+}
+
 // TestFaultAtEveryOperation fails each operation in turn: alone, and with all after it, which is what a kill does.
 func TestFaultAtEveryOperation(t *testing.T) {
-	stride := 1
-	if testing.Short() {
-		stride = 37
-	}
 	for _, s := range stories() {
 		t.Run(s.name, func(t *testing.T) {
 			top := quickRoot(t)
 			for _, dead := range []bool{false, true} {
 				at := 0
 				for s.failAt(t, filepath.Join(top, "root"), at, dead) {
-					at += stride
+					at += stride(37)
 				}
 				equal(t, "any operations", at > 0, true)
 			}
@@ -262,7 +266,7 @@ func TestRealKill(t *testing.T) {
 	unixOnly(t)
 	executable, _ := os.Executable()
 	for number, s := range stories() {
-		for at, killed, top := 0, !s.registry, quickRoot(t); killed; at++ {
+		for at, killed, top := 0, !s.registry, quickRoot(t); killed; at += stride(11) {
 			root, _ := os.MkdirTemp(top, "")
 			m := machineAt(t, root)
 			s.before(m)

@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -13,20 +12,9 @@ import (
 	"example.com/policyd/testkit/testenv"
 )
 
-// rerun runs tests again in a child process.
-func rerun(t *testing.T, pattern string, attributes *syscall.SysProcAttr) {
-	testenv.Root(t)
-	child := exec.Command("/proc/self/exe", "-test.run="+pattern, "-test.v")
-	child.Dir, child.Env, child.SysProcAttr = "/", append(os.Environ(), "INSTALLER_TEST_CHILD=1"), attributes
-	if output, err := child.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS") {
-		t.Fatalf("%v\n%s", err, output)
-	}
-}
-
 // onTmpfs runs a test in a private mount namespace, on a machine whose root is a small file system of its own.
 func onTmpfs(t *testing.T, options string, test func(m *machine)) {
-	if os.Getenv("INSTALLER_TEST_CHILD") == "" {
-		rerun(t, "^"+t.Name()+"$", &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS})
+	if !testenv.Unshared(t, syscall.CLONE_NEWNS) {
 		return
 	}
 	root := t.TempDir()
@@ -45,7 +33,7 @@ func (m *machine) run(program string, args ...string) {
 }
 
 func TestAsAnOrdinaryUser(t *testing.T) {
-	rerun(t, "^Test(Install|Guard|SomeoneElses|EachTampering|RandomTampering|AFolderThat)",
+	testenv.Rerun(t, "^Test(Install|Guard|SomeoneElses|EachTampering|RandomTampering|AFolderThat)",
 		&syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}})
 }
 

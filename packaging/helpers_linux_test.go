@@ -17,9 +17,7 @@ import (
 // build makes a release, and returns its folder.
 func build(t *testing.T, r release) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("building a release is slow")
-	}
+	testenv.FullRun(t, "a built release")
 	r.out, r.progress, r.Maintainer = t.TempDir(), io.Discard, "Test <test@example.com>"
 	testenv.Check(t, r.build(t.Context()))
 	return r.out

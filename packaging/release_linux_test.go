@@ -128,9 +128,7 @@ func TestBadRequestsBuildNothing(t *testing.T) {
 }
 
 func TestGoInstallFromAClone(t *testing.T) {
-	if testing.Short() {
-		t.Skip("compiles every command")
-	}
+	testenv.Tool(t, "git")
 	programs := testenv.PublicDir(t)
 	host(t, t.TempDir()).run("git clone --quiet 'file://" + testenv.ModuleDir(t) + "' clone; cd clone\n" +
 		"GOBIN=" + programs + " CGO_ENABLED=0 go install -trimpath ./cmd/...; cd ..; rm -rf clone")

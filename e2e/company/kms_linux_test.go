@@ -24,7 +24,7 @@ import (
 func offlineWithPlugin(t *testing.T, scheme string) bool {
 	dir := t.TempDir()
 	if !testenv.InNamespace(syscall.CLONE_NEWNET) {
-		rig.Run(t, exec.Command("go", "build", "-C", filepath.Join(testenv.ModuleDir(t), "kms"), "-trimpath", "-ldflags=-s -w", "-o", dir, "./cmd/sigstore-kms-"+scheme)).OK()
+		rig.Run(t, exec.Command(testenv.Tool(t, "go"), "build", "-C", filepath.Join(testenv.ModuleDir(t), "kms"), "-trimpath", "-ldflags=-s -w", "-o", dir, "./cmd/sigstore-kms-"+scheme)).OK()
 	}
 	return testenv.Unshared(t, syscall.CLONE_NEWNET, "PATH="+dir+":"+os.Getenv("PATH"), "HOME="+dir)
 }

@@ -166,14 +166,16 @@ func TestEmptyExactlyWhenTheBundlesAreEqual(t *testing.T) {
 		return c
 	}
 	var c content
+	before := side(t, map[string]content{"default": c})
 	for range 500 {
 		next := mutate(c)
+		after := side(t, map[string]content{"default": next})
 		same := fmt.Sprintf("%q", c) == fmt.Sprintf("%q", next)
-		result := Policies(side(t, map[string]content{"default": c}), side(t, map[string]content{"default": next}))
+		result := Policies(before, after)
 		vague := slices.ContainsFunc(result.Sections, func(s Section) bool { return s.Changes[0].Kind == SmokeTest })
 		if result.Empty() != same || vague && c.smoke == next.smoke && len(c.settings+next.settings) != len("{}") {
 			t.Fatalf("%q to %q: %+v", c, next, result)
 		}
-		c = next
+		c, before = next, after
 	}
 }

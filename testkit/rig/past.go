@@ -32,6 +32,7 @@ type Past struct {
 
 // NewPast makes the keys of a server and an admin.
 func NewPast(t testing.TB) *Past {
+	testenv.FullRun(t, "the built programs")
 	p := &Past{Admin: NewAdmin(t), Data: t.TempDir(), t: t}
 	p.store = testfleet.Must(store.Open(t.Context(), cmp.Or(os.Getenv("POLICY_SERVER_DATABASE"), filepath.Join(p.Data, "policy.db"))))
 	t.Cleanup(func() { _ = p.store.Close() })

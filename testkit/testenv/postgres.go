@@ -18,6 +18,7 @@ type Postgres struct {
 // StartPostgres starts a server, which stops when the test ends.
 func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
+	FullRun(t, "PostgreSQL")
 	p := &Postgres{t: t, dir: PublicDir(t)}
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin"); len(debian) > 0 {
 		p.bin = debian[len(debian)-1]

@@ -16,6 +16,7 @@ const releasedCommit = "c856bbf450752824f7b66f1ff923ebcaa3cbaa78"
 // ReleasedBinaries builds the commands of the last release from git's history, once for each machine, and returns their folder.
 func ReleasedBinaries(t testing.TB) string {
 	t.Helper()
+	FullRun(t, "the released programs")
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("policyd-released-%d-%.12s", os.Geteuid(), releasedCommit))
 	unlock, err := lockedfile.MutexAt(dir + ".lock").Lock()
 	Check(t, err)

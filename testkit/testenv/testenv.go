@@ -1,4 +1,6 @@
 // Package testenv gives tests the real programs that they drive.
+//
+// With go test -short, asking for a program, an outside tool or root skips the test, so tests need no mark of their own.
 package testenv
 
 import (
@@ -14,6 +16,14 @@ import (
 
 	"example.com/policyd/bundle"
 )
+
+// FullRun skips the test under -short. Whatever provides something slow or external calls it.
+func FullRun(t testing.TB, needs string) {
+	t.Helper()
+	if testing.Testing() && testing.Short() { // the benchmark program uses this package too
+		t.Skipf("-short: needs %s", needs)
+	}
+}
 
 // Missing skips a test that lacks something, except in CI, where it fails.
 func Missing(t testing.TB, what string) {
@@ -35,6 +45,7 @@ func Check(t testing.TB, err error) {
 // Tool returns the path of a program on PATH.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	FullRun(t, name)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		Missing(t, name)
@@ -45,6 +56,7 @@ func Tool(t testing.TB, name string) string {
 // Env returns a variable that .ci/run sets, such as COPILOT_BIN.
 func Env(t testing.TB, name string) string {
 	t.Helper()
+	FullRun(t, "$"+name)
 	value := os.Getenv(name)
 	if value == "" {
 		Missing(t, "$"+name)
@@ -55,6 +67,7 @@ func Env(t testing.TB, name string) string {
 // Root requires the privileges for namespaces and other users' files.
 func Root(t testing.TB) {
 	t.Helper()
+	FullRun(t, "root")
 	if os.Geteuid() != 0 {
 		Missing(t, "root")
 	}
@@ -93,6 +106,7 @@ var moduleDir = sync.OnceValues(func() (string, error) {
 // POLICYD_TEST_BIN names another build to test, such as an earlier release.
 func Binaries(t testing.TB) string {
 	t.Helper()
+	FullRun(t, "the built programs")
 	if dir := os.Getenv("POLICYD_TEST_BIN"); dir != "" {
 		return dir
 	}

@@ -33,9 +33,6 @@ func installed(name string) string {
 
 func requireWine(t testing.TB) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("Wine is slow")
-	}
 	testenv.Root(t)
 	if _, err := os.Stat(installed("prefix")); err != nil {
 		testenv.Missing(t, "Wine 10")

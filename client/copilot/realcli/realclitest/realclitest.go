@@ -38,7 +38,10 @@ func Etc(t testing.TB, files map[string]string) string {
 	return dir
 }
 
+// bounded returns the context for one run of the CLI.
 func bounded(t testing.TB) context.Context {
+	t.Helper()
+	testenv.FullRun(t, "the Copilot CLI")
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	return ctx
