@@ -28,6 +28,8 @@ type Observation struct {
 	Conflict string        `json:"conflict,omitempty"` // what holds or outranks our settings
 
 	Guard bundle.GuardMode `json:"guard,omitempty"` // of Bundle
+	// Unguarded means that a hook of Bundle checks no calls on this system. Failure says so, unless there is another.
+	Unguarded bool `json:"unguarded,omitempty"`
 
 	// Present and Governed name clients; see [ClientStatus].
 	Present  []string `json:"present,omitempty"`
@@ -141,8 +143,8 @@ const CodeUnguarded problem.Code = "unguarded"
 
 // compare notes in seen what follows from the bundle itself, and returns the first difference from it.
 func (want expectation) compare(found *Findings, seen *Observation) string {
-	seen.Guard = want.index.GuardMode
-	if len(want.unguarded) > 0 && seen.Failure == nil {
+	seen.Guard, seen.Unguarded = want.index.GuardMode, len(want.unguarded) > 0
+	if seen.Unguarded && seen.Failure == nil {
 		seen.Failure = &Failure{Summary: problem.Summary{
 			Code: CodeUnguarded, Cause: "the hook " + strings.Join(want.unguarded, ", ") + " checks no calls on this system",
 			Remedy: "ask an admin to make it work here, or to list it under unguarded in policy.yaml",

@@ -60,8 +60,7 @@ func (a *Agent) describe(s *state, found outcome) *Status {
 	seen := attest.ExamineOwn(found.index, found.directives, &found.status)
 	status.Unusable, status.Programs, status.Tried = found.unusable, found.programs, found.tried
 	status.Upload = a.uploadOf(s, found.index)
-	unguarded := found.index != nil && len(found.index.Targets[platform.OS].Unguarded) > 0
-	status.Protected = found.unusable == nil && !unguarded && seen.Bundle != "" && seen.Drift == "" && seen.Conflict == ""
+	status.Protected = found.unusable == nil && !seen.Unguarded && seen.Bundle != "" && seen.Drift == "" && seen.Conflict == ""
 	if e.joined() {
 		status.judge(s, &seen)
 	} else {
