@@ -102,10 +102,11 @@ type Admin struct {
 }
 
 // NewAdmin returns an admin who has not logged in, with an empty policy folder.
-func NewAdmin(t testing.TB) *Admin {
-	a := &Admin{Home: t.TempDir(), Policy: t.TempDir(), t: t}
-	a.Env = []string{"POLICYCTL_HOME=" + a.Home, "POLICYCTL_PASSPHRASE=" + Passphrase}
-	return a
+func NewAdmin(t testing.TB) *Admin { return NewAdminAt(t, t.TempDir(), t.TempDir()) }
+
+// NewAdminAt returns the admin who has this policyctl home and policy folder.
+func NewAdminAt(t testing.TB, home, policy string) *Admin {
+	return &Admin{Home: home, Policy: policy, Env: []string{"POLICYCTL_HOME=" + home, "POLICYCTL_PASSPHRASE=" + Passphrase}, t: t}
 }
 
 // Ctl runs policyctl.
@@ -181,9 +182,12 @@ type Device struct {
 }
 
 // NewDevice returns a machine that has not joined.
-func NewDevice(t testing.TB) *Device {
+func NewDevice(t testing.TB) *Device { return NewDeviceAt(t, testenv.PublicDir(t)) }
+
+// NewDeviceAt returns the machine under a root.
+func NewDeviceAt(t testing.TB, root string) *Device {
 	t.Helper()
-	layout, err := platform.NewLayout(testenv.PublicDir(t))
+	layout, err := platform.NewLayout(root)
 	if err != nil {
 		t.Fatal(err)
 	}
