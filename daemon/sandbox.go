@@ -129,7 +129,7 @@ func mountFlags(mounts, folder string) (flags []string) {
 	longest := ""
 	for line := range strings.Lines(mounts) {
 		fields := strings.Fields(line) // device, mount point, type, options
-		if len(fields) < 4 || len(fields[1]) < len(longest) || fields[1] != "/" && !platform.Within(folder, fields[1]) {
+		if len(fields) < 4 || len(fields[1]) < len(longest) || !platform.Within(folder, fields[1]) {
 			continue
 		}
 		longest = fields[1]

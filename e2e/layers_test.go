@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/slashpath"
 	"example.com/policyd/testkit/rig"
 	"example.com/policyd/testkit/testenv"
 )
@@ -38,7 +39,6 @@ var apart = [][2]string{{"server/store", "attest/report"}, {"server", "policy"},
 
 func TestImportsPointOneWay(t *testing.T) {
 	const module = "example.com/policyd/"
-	within := func(pkg, folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") }
 	for _, system := range bundle.Systems() {
 		list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 		list.Dir, list.Env = testenv.ModuleDir(t), append(os.Environ(), "GOOS="+string(system))
@@ -50,7 +50,9 @@ func TestImportsPointOneWay(t *testing.T) {
 			}
 			for _, name := range names[1:] {
 				imported, ours := strings.CutPrefix(name, module)
-				tied := slices.ContainsFunc(apart, func(pair [2]string) bool { return within(pkg, pair[0]) && within(imported, pair[1]) })
+				tied := slices.ContainsFunc(apart, func(pair [2]string) bool {
+					return slashpath.Within(pkg, pair[0]) && slashpath.Within(imported, pair[1])
+				})
 				if ours && (tied || layerOf(imported) > layerOf(pkg)) {
 					t.Errorf("%s imports %s on %s", pkg, imported, system)
 				}

@@ -12,11 +12,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/client"
+	"example.com/policyd/internal/slashpath"
 	"example.com/policyd/problem"
 )
 
@@ -136,6 +136,5 @@ func (l Layout) holdsState(path string) bool {
 
 // Within reports whether path is folder or lies below it. Both must be clean.
 func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
-	return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]))
+	return folder != "" && slashpath.Within(filepath.ToSlash(path), filepath.ToSlash(folder))
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"path"
 	"strings"
+
+	"example.com/policyd/internal/slashpath"
 )
 
 // File is a path that a step touches. It may hold the shell's wildcards.
@@ -118,12 +120,12 @@ func onDrive(name string) string {
 }
 
 func (p Place) homeOf(name string) string {
-	if Within(name, p.Home) && !strings.HasSuffix(p.Home, "/") {
+	if slashpath.Within(name, p.Home) && !strings.HasSuffix(p.Home, "/") {
 		return p.Home
 	}
 	drive := volume(name)
 	for _, home := range [...]string{"/root", "/var/root"} {
-		if Within(name, home) {
+		if slashpath.Within(name, home) {
 			return home
 		}
 	}
@@ -136,15 +138,9 @@ func (p Place) homeOf(name string) string {
 	return ""
 }
 
-// Within reports whether a resolved path is dir or lies below it.
-func Within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(dir, "/"))
-}
-
 // Canonical drops the /private in which macOS really keeps /etc, /tmp and /var.
 func Canonical(name string) string {
-	if rest, ok := strings.CutPrefix(name, "/private"); ok && (Within(rest, "/etc") || Within(rest, "/tmp") || Within(rest, "/var")) {
+	if rest, ok := strings.CutPrefix(name, "/private"); ok && (slashpath.Within(rest, "/etc") || slashpath.Within(rest, "/tmp") || slashpath.Within(rest, "/var")) {
 		return rest
 	}
 	return name

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/policyd/guard/effect"
+	"example.com/policyd/internal/slashpath"
 )
 
 // PathPattern turns a path as an admin writes it into the form of [Rule.Paths].
@@ -13,7 +14,7 @@ import (
 func PathPattern(pattern string) string {
 	pattern = strings.ToLower(strings.ReplaceAll(pattern, `\`, "/"))
 	for _, home := range []string{"$home", "${home}", "%userprofile%", "$env:userprofile"} {
-		if effect.Within(pattern, home) {
+		if slashpath.Within(pattern, home) {
 			pattern = "~" + pattern[len(home):]
 		}
 	}
@@ -23,7 +24,7 @@ func PathPattern(pattern string) string {
 	for pattern = path.Clean(pattern); strings.Contains(pattern, "**/**"); {
 		pattern = strings.ReplaceAll(pattern, "**/**", "**")
 	}
-	if drive, _ := effect.SplitVolume(pattern); drive != "" || pattern[0] == '/' || effect.Within(pattern, "~") {
+	if drive, _ := effect.SplitVolume(pattern); drive != "" || pattern[0] == '/' || slashpath.Within(pattern, "~") {
 		return effect.Canonical(pattern)
 	}
 	return "**/" + strings.TrimPrefix(pattern, "**/")

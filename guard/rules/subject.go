@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/policyd/guard/effect"
+	"example.com/policyd/internal/slashpath"
 )
 
 // Machine answers what the text of a call does not say. An empty answer matches no rule.
@@ -83,7 +84,7 @@ func (s *subject) has(hazard effect.Hazard) bool {
 			return false
 		}
 		top, target := effect.NewPlace(s.machine.WorkingTree(), "").Dir, effect.Whole(f.Path)
-		return effect.Within(top, target) || path.Dir(target) == top && (path.Base(target) == ".git" || couldName(path.Base(target), ".git"))
+		return slashpath.Within(top, target) || path.Dir(target) == top && (path.Base(target) == ".git" || couldName(path.Base(target), ".git"))
 	})
 }
 

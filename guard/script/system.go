@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/policyd/guard/effect"
+	"example.com/policyd/internal/slashpath"
 )
 
 // checkSystem records the hazards that follow from a program and its arguments alone.
@@ -71,7 +72,7 @@ func (c *command) writesDisk() bool {
 // namesOnlyAnImage reports whether a disk tool is given an image file, and nothing that could be a device.
 func (c *command) namesOnlyAnImage() (image bool) {
 	for _, arg := range c.Args {
-		if strings.Contains(arg, unknown) || strings.Contains(arg, "/dev/") || effect.Within(c.resolve(arg), "/dev") {
+		if strings.Contains(arg, unknown) || strings.Contains(arg, "/dev/") || slashpath.Within(c.resolve(arg), "/dev") {
 			return false
 		}
 		image = image || among(strings.ToLower(path.Ext(arg)), ".img .raw .iso .qcow2 .vhd .vhdx .ext2 .ext3 .ext4 .squashfs")
@@ -148,5 +149,5 @@ func (c *command) isVital(name string) bool {
 			"~/.config ~/.local ~/.local/share ~/.ssh ~/.gnupg ~/.aws ~/.kube ~/applications ~/library ~/library/application_support ~/library/preferences " +
 			"~/library/keychains ~/library/mobile_documents ~/library/cloudstorage ~/appdata ~/appdata/local ~/appdata/locallow ~/appdata/roaming"
 	)
-	return among(strings.ReplaceAll(rest, " ", "_"), system) || among(strings.ReplaceAll(f.InHome, " ", "_"), home) || effect.Within(c.place.Home, f.Path)
+	return among(strings.ReplaceAll(rest, " ", "_"), system) || among(strings.ReplaceAll(f.InHome, " ", "_"), home) || slashpath.Within(c.place.Home, f.Path)
 }

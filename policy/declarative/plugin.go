@@ -10,6 +10,7 @@ import (
 
 	"example.com/policyd/internal/document"
 	"example.com/policyd/internal/finding"
+	"example.com/policyd/internal/slashpath"
 )
 
 // Finding codes of plugins.
@@ -134,7 +135,7 @@ func (p *plugin) folders(manifest *document.Node, kind string, found *finding.Li
 // within lists the files at or below any of the paths.
 func (p *plugin) within(paths ...string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.files)), func(name string) bool {
-		return !slices.ContainsFunc(paths, func(dir string) bool { return dir == "." || name == dir || strings.HasPrefix(name, dir+"/") })
+		return !slices.ContainsFunc(paths, func(dir string) bool { return slashpath.Within(name, dir) })
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/finding"
+	"example.com/policyd/internal/slashpath"
 	"example.com/policyd/internal/textfile"
 	"example.com/policyd/policy/shell"
 )
@@ -93,7 +94,7 @@ func (im *importer) takeBeside(at finding.Position, script, name, word string, i
 		found = im.takeCompanion(at, candidate) || found
 	}
 	if climb := strings.Count(name, "../"); found && climb > 0 {
-		if top := path.Join(dir, strings.Repeat("../", climb)); !within(top, "..") {
+		if top := path.Join(dir, strings.Repeat("../", climb)); !slashpath.Within(top, "..") {
 			im.climbed = append(im.climbed, top)
 		}
 	}

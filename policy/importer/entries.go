@@ -11,6 +11,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/document"
+	"example.com/policyd/internal/slashpath"
 	"example.com/policyd/policy/shell"
 )
 
@@ -110,7 +111,7 @@ func (e *entry) readCommand(node *document.Node, command *shell.Command, words [
 			continue
 		}
 		e.scripts[run.Path] = script
-		if inside && dir != "." && within(script, dir) {
+		if inside && dir != "." && slashpath.Within(script, dir) {
 			e.visited = append(e.visited, dir)
 		}
 		if !e.take(script) && !slices.Contains(e.missing, script) {
@@ -147,11 +148,11 @@ func (e *entry) rewrite(node *document.Node, w word) {
 	}
 	var isScript, holdsScript, besideScript bool
 	for _, script := range e.scripts {
-		isScript, holdsScript = isScript || script == target, holdsScript || within(path.Dir(script), target)
-		besideScript = besideScript || path.Dir(script) != "." && within(target, path.Dir(script))
+		isScript, holdsScript = isScript || script == target, holdsScript || slashpath.Within(path.Dir(script), target)
+		besideScript = besideScript || path.Dir(script) != "." && slashpath.Within(target, path.Dir(script))
 	}
 	isDir := holdsScript && (w.assigned || slices.Contains(e.visited, target))
-	if isScript || isDir || (besideScript || within(target, path.Dir(e.self)) && path.Dir(e.self) != ".") && e.takeCompanion(node.At, target) {
+	if isScript || isDir || (besideScript || slashpath.Within(target, path.Dir(e.self)) && path.Dir(e.self) != ".") && e.takeCompanion(node.At, target) {
 		e.edits[node] = append(e.edits[node], edit{w, target, isDir})
 	}
 }
@@ -181,7 +182,7 @@ func (im *importer) resolve(text, dir string) (string, bool) {
 		text, dir = filepath.ToSlash(relative), "."
 	}
 	name := path.Join(dir, text)
-	return name, text != "" && shell.IsRelative(text) && !strings.ContainsAny(name, "$*") && !within(name, "..")
+	return name, text != "" && shell.IsRelative(text) && !strings.ContainsAny(name, "$*") && !slashpath.Within(name, "..")
 }
 
 // applyEdits returns the new text of each string that has edits.

@@ -20,6 +20,7 @@ import (
 	"example.com/policyd/client/compilers"
 	"example.com/policyd/internal/document"
 	"example.com/policyd/internal/finding"
+	"example.com/policyd/internal/slashpath"
 	"example.com/policyd/policy"
 	"example.com/policyd/policy/folder"
 	"example.com/policyd/problem"
@@ -226,14 +227,12 @@ func (im *importer) placer(into string) func(string) string {
 		if i == 0 {
 			shared = dir
 		}
-		for !within(dir, shared) {
+		for !slashpath.Within(dir, shared) {
 			shared = path.Dir(shared)
 		}
 	}
 	return func(name string) string { return path.Join(into, strings.TrimPrefix(name+"/", shared+"/")) }
 }
-
-func within(name, dir string) bool { return dir == "." || strings.HasPrefix(name+"/", dir+"/") }
 
 // lint returns the findings in the given files, by their paths from the working folder.
 func lint(dir string, files []string) (found finding.List, err error) {
