@@ -8,21 +8,7 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/bundle/delta"
-	"example.com/policyd/sync/trust"
 )
-
-// KeyLabel spells a key for people: "publisher key 1a2b3c4d5e6f (ci)".
-func KeyLabel(root *trust.Root, kind trust.KeyRole, id string) string {
-	return keyLabel(kind, id, root.Names[id])
-}
-
-func keyLabel(kind trust.KeyRole, id, name string) string {
-	label := fmt.Sprintf("%s key %s", kind, ShortID(id))
-	if name != "" {
-		label += " (" + name + ")"
-	}
-	return label
-}
 
 // Difference lists every field that signing the proposal would change, in the release and in the trust root.
 func (p *Proposal) Difference(ctx context.Context) (sections delta.Sections, err error) {
@@ -47,7 +33,7 @@ func (p *Proposal) Difference(ctx context.Context) (sections delta.Sections, err
 // Changes sums up what a proposal changes beside the policy: keys, directives, revocations and the server's address.
 func (p *Proposal) Changes() (lines []string) {
 	if old := p.repo.Roots.Latest(); old != nil && p.Root != nil {
-		lines = rootChanges(old, p.Root)
+		lines = p.Root.ChangesSince(old)
 	}
 	var before bundle.Manifest
 	if p.repo.Latest != nil {
@@ -77,38 +63,6 @@ func directiveTexts(directives bundle.Directives, now time.Time) (texts []string
 		texts = append(texts, d.String())
 	}
 	return texts
-}
-
-func rootChanges(old, next *trust.Root) (lines []string) {
-	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	for _, kind := range []trust.KeyRole{trust.RootKey, trust.PublisherKey, trust.ServerKey} {
-		was, is := old.Role(kind), next.Role(kind)
-		for _, id := range without(is.KeyIDs, was.KeyIDs) {
-			add("add %s", KeyLabel(next, kind, id))
-		}
-		for _, id := range without(was.KeyIDs, is.KeyIDs) {
-			add("retire %s", KeyLabel(old, kind, id))
-		}
-		for _, id := range was.KeyIDs {
-			if slices.Contains(is.KeyIDs, id) && old.Names[id] != next.Names[id] {
-				add("rename %s to %q", KeyLabel(old, kind, id), next.Names[id])
-			}
-		}
-		if was.Threshold != is.Threshold {
-			add("require %d of %d %s keys, where %d would do", is.Threshold, len(is.KeyIDs), kind, was.Threshold)
-		}
-	}
-	for _, id := range without(next.Stolen, old.Stolen) {
-		add("void the receipts of server key %s", ShortID(id))
-	}
-	for _, id := range without(old.Stolen, next.Stolen) {
-		add("accept again the receipts of stolen server key %s", ShortID(id))
-	}
-	if old.Floor != next.Floor {
-		add("refuse releases below %d", next.Floor)
-	}
-	add("trust root %d lasts until %s, or release %d", next.Version(), next.Expires().Format(time.DateOnly), next.Ceiling)
-	return lines
 }
 
 // without returns the items of a that b lacks.

@@ -76,7 +76,7 @@ func (keys TrustedKeys) only(text string) (TrustedKey, error) {
 	}
 	var labels []string
 	for _, k := range keys {
-		labels = append(labels, keyLabel(k.Role, k.ID, k.Name))
+		labels = append(labels, string(k.Role)+" "+trust.KeyName(k.ID, k.Name))
 	}
 	return TrustedKey{}, problem.New("ambiguous", "give the id of the one that you mean", "%q could mean %s; nothing was changed", text, strings.Join(labels, ", or "))
 }

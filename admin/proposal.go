@@ -123,7 +123,7 @@ func (p *Proposal) Signers() (names []string) {
 	current := p.repo.Roots.Latest()
 	for _, d := range p.requirements() {
 		for _, id := range d.signed() {
-			if name := KeyLabel(current, d.kind, id); current.Trusts(d.kind.TUF(), id) && !slices.Contains(names, name) {
+			if name := current.KeyLabel(d.kind, id); current.Trusts(d.kind.TUF(), id) && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

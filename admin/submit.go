@@ -122,7 +122,7 @@ func (p *Proposal) sign(ctx context.Context, d requirement, ring *keyring) (adde
 			return false, err
 		}
 		if added = true; !slices.Contains(d.signed(), key.ID) {
-			return false, fmt.Errorf("the signature that %s made does not verify", KeyLabel(d.root, d.kind, key.ID))
+			return false, fmt.Errorf("the signature that %s made does not verify", d.root.KeyLabel(d.kind, key.ID))
 		}
 	}
 	return added, nil

@@ -150,7 +150,7 @@ const maxVersions = 10
 // Trim keeps the most common versions and sums up the rest, so that devices that make theirs up cannot swell the list.
 func (v Versions) Trim() {
 	rest := 0
-	for _, version := range v.commonFirst()[min(len(v), maxVersions):] {
+	for _, version := range v.CommonFirst()[min(len(v), maxVersions):] {
 		rest += v[version]
 		delete(v, version)
 	}
@@ -159,13 +159,14 @@ func (v Versions) Trim() {
 	}
 }
 
-func (v Versions) commonFirst() []string {
+// CommonFirst lists the versions, the most widespread first.
+func (v Versions) CommonFirst() []string {
 	return slices.SortedFunc(maps.Keys(v), func(a, b string) int { return cmp.Or(v[b]-v[a], strings.Compare(b, a)) })
 }
 
 func (v Versions) String() string {
 	var parts []string
-	for _, version := range v.commonFirst() {
+	for _, version := range v.CommonFirst() {
 		parts = append(parts, fmt.Sprintf("%s on %d", version, v[version]))
 	}
 	return strings.Join(parts, ", ")

@@ -185,7 +185,7 @@ func (o *office) checkRollouts() *fleetsim.Device {
 	testenv.Check(o.t, devices[0].Sync(o.t.Context(), 0))
 	o.shows("rollout", "no space left", "free some space", "sim-000000")
 	o.shows("releases", "rollout ended", "takes back release 2")
-	o.shows("release?version=4", "in place of that of release 3", "+- kept", "!second")
+	o.shows("release?version=4", "in place of that of release 3", "from the policy of Release 3", `~ setting model: "first" -> "fourth"`, "+ guard rule no-drop", "!second")
 	o.shows("audit?q=rollout", "pause rollout", "resume rollout", "halt rollout")
 	o.shows("audit?q=publish", "takes back release 2")
 	o.shows("policy?release=4", "fourth")
@@ -221,13 +221,13 @@ func (o *office) checkEvents(device *fleetsim.Device) {
 // checkLaterReleases pushes over a halted release, which devices never ran.
 func (o *office) checkLaterReleases() {
 	o.push("sixth", "- kept\n- newer\n")
-	o.shows("release?version=6", "in place of that of release 3", "+- kept", "!fourth")
+	o.shows("release?version=6", "in place of that of release 3", "from the policy of Release 3", `"first" -> "sixth"`, "!fourth")
 	o.Push(map[string]string{"policy.yaml": "{}", "instructions/notes.md": "- kept\n- newest\n"}, "--overwrite", "--now").OK()
 	o.Push(map[string]string{"instructions/notes.md": "- kept\n- last\n"}, "--overwrite", "--now").OK()
 	o.open("releases")
 	o.press("td a", kb.Enter)
-	o.sees("Changes since")
-	if removed := o.evaluate(`[...document.querySelectorAll(".removed")].map(l => l.innerText)`); !strings.Contains(removed, "newest") || strings.Contains(removed, "kept") {
+	o.sees("What changes for devices")
+	if removed := o.evaluate(`[...document.querySelectorAll("#summary .removed")].map(l => l.innerText)`); !strings.Contains(removed, "newest") || strings.Contains(removed, "kept") {
 		o.t.Errorf("the red lines: %s", removed)
 	}
 	o.Ctl("rollback", "7", "--yes").OK()

@@ -37,6 +37,9 @@ func layerOf(pkg string) (layer int) {
 // apart lists the imports that the order would allow, but that would tie together what changes for different reasons.
 var apart = [][2]string{{"server/store", "attest/report"}, {"server", "policy"}, {"server", "daemon"}, {"policy", "daemon"}, {"guard", "platform"}}
 
+// excused is allowed despite apart: the dashboard describes a release as policyctl does, from its bundles alone.
+var excused = [2]string{"server/dashboard", "policy/diff"}
+
 func TestImportsPointOneWay(t *testing.T) {
 	const module = "example.com/policyd/"
 	for _, system := range bundle.Systems() {
@@ -53,7 +56,7 @@ func TestImportsPointOneWay(t *testing.T) {
 				tied := slices.ContainsFunc(apart, func(pair [2]string) bool {
 					return slashpath.Within(pkg, pair[0]) && slashpath.Within(imported, pair[1])
 				})
-				if ours && (tied || layerOf(imported) > layerOf(pkg)) {
+				if ours && (tied && excused != [2]string{pkg, imported} || layerOf(imported) > layerOf(pkg)) {
 					t.Errorf("%s imports %s on %s", pkg, imported, system)
 				}
 			}

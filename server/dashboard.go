@@ -70,6 +70,10 @@ func (s dashboardSource) Usage(ctx context.Context, actor string, query api.Summ
 	return s.events.summarize(ctx, actor, query)
 }
 
+func (s dashboardSource) CoveredDevices(ctx context.Context, filter api.EventFilter, figure func(*api.Coverage) int) (map[bundle.DeviceID]bool, error) {
+	return s.events.coverage.devices(ctx, filter, figure)
+}
+
 func (dashboardSource) WithDeadline(w http.ResponseWriter) io.Writer { return deadlineWriter{w} }
 
 func (s dashboardSource) Assess(ctx context.Context, id bundle.DeviceID, period report.Period) (*report.Device, error) {

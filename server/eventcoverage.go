@@ -30,7 +30,23 @@ type eventCoverage struct {
 	revision int64
 }
 
-func (s *eventCoverage) of(ctx context.Context, filter api.EventFilter) (c api.Coverage, err error) {
+func (s *eventCoverage) of(ctx context.Context, filter api.EventFilter) (api.Coverage, error) {
+	return s.count(ctx, filter, func(bundle.DeviceID, *api.Coverage) {})
+}
+
+// devices returns those that add to one figure of the coverage.
+func (s *eventCoverage) devices(ctx context.Context, filter api.EventFilter, figure func(*api.Coverage) int) (map[bundle.DeviceID]bool, error) {
+	found := map[bundle.DeviceID]bool{}
+	_, err := s.count(ctx, filter, func(id bundle.DeviceID, soFar *api.Coverage) {
+		if figure(soFar) > len(found) {
+			found[id] = true
+		}
+	})
+	return found, err
+}
+
+// count calls added after it has added each device.
+func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added func(bundle.DeviceID, *api.Coverage)) (c api.Coverage, err error) {
 	view := s.replica.View()
 	c.Since, c.Until = view.Now.Add(-s.retention).UTC(), view.Now.UTC()
 	if filter.Since.After(c.Since) {
@@ -61,6 +77,7 @@ func (s *eventCoverage) of(ctx context.Context, filter api.EventFilter) (c api.C
 		case event.UploadMatches:
 			c.Matches++
 		default:
+			added(m.ID, &c)
 			continue
 		}
 		countIf(&c.Ungoverned, m.HasUngoverned(filter.Client))
@@ -69,6 +86,7 @@ func (s *eventCoverage) of(ctx context.Context, filter api.EventFilter) (c api.C
 		countIf(&c.Capped, s.budgets.OverBudget(m.ID))
 		countIf(&c.Lossy, source.Lost.After(c.Since))
 		countIf(&c.Interrupted, source.Interrupted.After(c.Since))
+		added(m.ID, &c)
 	}
 	return c, nil
 }

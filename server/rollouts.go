@@ -121,6 +121,21 @@ func (s *rolloutService) Rollout() *rollout.Status {
 	return rollout.Describe(m, state, s.count(m, state, now), now)
 }
 
+// RolloutDevices returns the devices whose placement in the newest release's rollout meets a condition.
+func (s *rolloutService) RolloutDevices(where func(rollout.Device, rollout.Placement) bool) map[bundle.DeviceID]bool {
+	found, repo := map[bundle.DeviceID]bool{}, s.replica.repository.Load()
+	if !repo.hasRollout() {
+		return found
+	}
+	m, state, now := repo.manifest(), s.replica.stateOf(repo), time.Now().UTC()
+	for d := range s.enforcing(m, now) {
+		if at, concerned := state.Place(m, d, s.replica.archive.sameSettings, now); concerned && where(d, at) {
+			found[d.ID] = true
+		}
+	}
+	return found
+}
+
 // SteerRollout pauses, resumes or halts a rollout.
 func (s *rolloutService) SteerRollout(ctx context.Context, actor string, request rollout.Request) error {
 	policy, action := request.Policy, request.Action

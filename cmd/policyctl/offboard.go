@@ -27,7 +27,7 @@ func offboardCommand() *cobra.Command {
 				continue
 			}
 			if key.Held != "" {
-				return "", problem.New("usage", "have another admin run this", "%s is in your own home", admin.KeyLabel(current, key.Role, key.ID))
+				return "", problem.New("usage", "have another admin run this", "%s is in your own home", current.KeyLabel(key.Role, key.ID))
 			}
 			if err := c.root.Remove(key.Role, key.ID); err != nil {
 				return "", err

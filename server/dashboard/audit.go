@@ -17,7 +17,8 @@ type auditPage struct {
 type auditRow struct {
 	api.AuditEntry
 	Release int64    // that it published
-	Effects []string // of that release
+	Device  string   // whose standing it changed
+	Effects []string // of that release, or of a change of keys
 }
 
 func (d *Dashboard) audit(v *visit) error {
@@ -32,7 +33,14 @@ func (d *Dashboard) audit(v *visit) error {
 	page := auditPage{AuditQuery: query}
 	for _, entry := range entries[:min(len(entries), pageSize)] {
 		row := auditRow{AuditEntry: entry}
-		if entry.Action == "publish" {
+		switch entry.Action {
+		case "change keys":
+			var root int64
+			_, _ = fmt.Sscanf(entry.Detail, "trust root %d", &root) // without one, the row says no more
+			row.Effects = d.keyChanges(root-1, root)
+		case "revoke device", "retire device", "reinstate device":
+			row.Device = entry.Detail
+		case "publish":
 			_, _ = fmt.Sscanf(entry.Detail, "release %d", &row.Release) // without one, the row says no more
 			row.Effects = d.effects(row.Release)
 		}

@@ -33,6 +33,8 @@ type Source interface {
 	// Events and Usage put their use in the audit trail.
 	Events(ctx context.Context, actor string, query api.EventQuery) (api.EventPage, error)
 	Usage(ctx context.Context, actor string, query api.SummaryQuery) (api.EventSummary, error)
+	// CoveredDevices returns those that add to one figure of a search's coverage.
+	CoveredDevices(context.Context, api.EventFilter, func(*api.Coverage) int) (map[bundle.DeviceID]bool, error)
 	Coverage(context.Context) (Coverage, error)
 	CheckToken(r *http.Request, secret string) (api.Token, error)
 	// Assess judges one device over a period.

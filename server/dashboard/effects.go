@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/display"
 	"example.com/policyd/server/rollout"
 )
 
@@ -34,8 +35,8 @@ func (d *Dashboard) effects(version int64) (effects []string) {
 	default:
 		say("gives every device another policy at once")
 	}
-	if n := len(after.Revoked) - len(before.Revoked); n > 0 {
-		say("devices revoked: %d", n)
+	if n := len(newlyRevoked(before, after)); n > 0 {
+		say("revokes %s", display.Count(n, "device"))
 	}
 	for _, directive := range missingFrom(before.Directives, after.Directives) {
 		say("%s", directive.Effect())
@@ -47,6 +48,19 @@ func (d *Dashboard) effects(version int64) (effects []string) {
 		say("keeps the policy of release %d", policy.Version)
 	}
 	return effects
+}
+
+func newlyRevoked(before, after *bundle.Manifest) []bundle.DeviceID {
+	return slices.DeleteFunc(slices.Clone(after.Revoked), before.Revokes)
+}
+
+// keyChanges says in words how one trust root differs from another.
+func (d *Dashboard) keyChanges(from, to int64) []string {
+	old, next := d.Roots().At(from), d.Roots().At(to)
+	if from == to || old == nil || next == nil {
+		return nil
+	}
+	return next.ChangesSince(old)
 }
 
 // earlierAlike returns a recent release whose policy a later one replaced, and this one brings back; or 0.

@@ -1,10 +1,13 @@
 package dashboard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"example.com/policyd/attest"
@@ -23,18 +26,17 @@ type eventsPage struct {
 	Found    api.EventPage
 	Verdicts []event.Action
 	Clients  []string
-	Days     int64
+	Days     int
+	Coverage coverageNote
 	Next     string
 }
 
 // events searches the events, the latest first. It shows one session from its start.
 func (d *Dashboard) events(v *visit) (err error) {
-	page := eventsPage{Verdicts: []event.Action{event.Deny, event.Ask, event.Log, api.NoVerdict}, Clients: client.KnownNames(), Days: min(v.number("days", 0), 4000)}
+	page := eventsPage{Verdicts: []event.Action{event.Deny, event.Ask, event.Log, api.NoVerdict}, Clients: client.KnownNames(), Days: v.days()}
 	page.EventFilter = api.EventFilter{Text: v.text("q"), Rule: v.text("rule"), User: v.text("user"), Device: v.text("device"), Session: v.text("session")}
 	page.Forward, page.Cursor, page.Limit = page.Session != "", v.number("cursor", 0), pageSize
-	if page.Days > 0 {
-		page.Since = daysAgo(int(page.Days))
-	}
+	page.Since = daysAgo(page.Days)
 	var verdictErr, clientErr error
 	page.Verdict, verdictErr = choice(v, "verdict", page.Verdicts)
 	page.Client, clientErr = choice(v, "client", page.Clients)
@@ -44,14 +46,42 @@ func (d *Dashboard) events(v *visit) (err error) {
 	if page.Found, err = d.Events(v.Context(), v.session.Name, page.EventQuery); err != nil {
 		return err
 	}
+	page.Coverage = coverageNote{page.Found.Coverage, page.Days, page.Device, page.Client}
 	if page.Found.More {
 		page.Next = v.with("cursor", page.Found.Cursor)
 	}
 	return v.show("events", "Events", page)
 }
 
-// daysAgo is a whole hour, as summaries are, so that a count and its list cover the same time.
-func daysAgo(days int) time.Time { return time.Now().UTC().AddDate(0, 0, -days).Truncate(time.Hour) }
+// days returns how far back a query asks to go, or 0 for no limit.
+func (v *visit) days() int { return int(min(v.number("days", 0), 4000)) }
+
+// daysAgo is a whole hour, as summaries are, so that a count and its list cover the same time. For 0 it is the zero time.
+func daysAgo(days int) time.Time {
+	if days == 0 {
+		return time.Time{}
+	}
+	return time.Now().UTC().AddDate(0, 0, -days).Truncate(time.Hour)
+}
+
+// coverageNote is a search's coverage, and the filters that it depends on.
+type coverageNote struct {
+	api.Coverage
+	days           int
+	device, client string
+}
+
+// None counts the devices that upload nothing.
+func (c coverageNote) None() int { return c.Devices - c.All - c.Matches }
+
+// Link returns the address of the devices behind one of [coverageFigures].
+func (c coverageNote) Link(figure string) string {
+	query := url.Values{"only": {"coverage"}, "name": {figure}, "days": {strconv.Itoa(c.days)}, "device": {c.device}}
+	if figure == "ungoverned" {
+		query.Set("client", c.client)
+	}
+	return "devices?" + query.Encode()
+}
 
 type rulesPage struct {
 	api.Status
@@ -59,19 +89,29 @@ type rulesPage struct {
 	Directives bundle.Directives
 }
 
+// Undirected counts the devices that blocks and grants should reach, and have not yet.
+func (p rulesPage) Undirected() int { return p.Total - p.Directed - p.Undirectable }
+
 // rules lists the blocks and grants in force, and the guard's rules.
 func (d *Dashboard) rules(v *visit) error {
 	view := d.View()
-	page := rulesPage{Status: d.Status(), Names: slices.Sorted(maps.Keys(view.Rules))}
+	page := rulesPage{Status: d.Status()}
+	page.Names = mostMetFirst(slices.Collect(maps.Keys(view.Rules)), page.Rules)
 	if view.Latest != nil {
 		page.Directives = view.Latest.Directives.InForce(view.Now)
 	}
 	return v.show("rules", "Rules", page)
 }
 
+// mostMetFirst sorts rules by the devices that have met them, and then by name.
+func mostMetFirst(names []string, totals map[string]api.RuleTotals) []string {
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(totals[b].Devices-totals[a].Devices, cmp.Compare(a, b)) })
+	return names
+}
+
 type rulePage struct {
 	api.Usage
-	Coverage api.Coverage
+	Coverage coverageNote
 	Days     int
 	Chart    chart
 	Peak     int64 // the matches of the busiest day
@@ -86,7 +126,7 @@ func (d *Dashboard) rule(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := rulePage{Coverage: summary.Coverage, Days: ruleDays}
+	page := rulePage{Coverage: coverageNote{Coverage: summary.Coverage, days: ruleDays}, Days: ruleDays}
 	if len(summary.Usage) > 0 {
 		page.Usage = summary.Usage[0]
 		page.Chart, page.Peak = matchesChart(page.Trend, query.Since, time.Now())

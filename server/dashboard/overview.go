@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"example.com/policyd/attest"
@@ -27,6 +29,12 @@ type overviewPage struct {
 	Troubled  int64
 	Rollout   rolloutPanel
 	Proposal  *api.Proposal
+}
+
+// Busiest lists the rules that most devices have met.
+func (p overviewPage) Busiest() []string {
+	names := mostMetFirst(slices.Collect(maps.Keys(p.Rules)), p.Rules)
+	return names[:min(len(names), attentionSize)]
 }
 
 func (d *Dashboard) overview(v *visit) (err error) {

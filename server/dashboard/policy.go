@@ -9,20 +9,22 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/bundle/delta"
+	"example.com/policyd/policy/diff"
 	"example.com/policyd/server/store"
 )
 
 type policyPage struct {
-	Release int64
-	Group   string
-	Groups  []string
-	OS      bundle.OS
-	Target  bundle.Target
-	Files   []bundle.File
-	Pager   pager
-	File    string
-	Content string
-	Shown   bool // File is text, and not too large
+	Release      int64
+	Group        string
+	Groups       []string
+	OS           bundle.OS
+	Target       bundle.Target
+	Rules, Parts []diff.Part // the guard's rules, and the hooks, settings and options
+	Files        []bundle.File
+	Pager        pager
+	File         string
+	Content      string
+	Shown        bool // File is text, and not too large
 }
 
 // policy shows all that a release gives one group, or one of its files.
@@ -45,15 +47,22 @@ func (d *Dashboard) policy(v *visit) error {
 	}
 	first := min(v.offset("page"), len(b.Files))
 	page.Target, page.Files, page.Pager = b.Targets[page.OS], b.Files[first:min(first+pageSize, len(b.Files))], v.pager("page", len(b.Files))
-	if page.File != "" {
-		if !slices.ContainsFunc(b.Files, func(f bundle.File) bool { return f.Path == page.File }) {
-			return store.ErrNotFound
-		}
-		if err := b.LoadSome(d.Store.Fetch(v.Context()), func(f bundle.File) bool { return f.Path == page.File && f.Size <= delta.MaxShown }); err != nil {
-			return err
-		}
-		if data, loaded := b.Content(page.File); loaded && len(data) <= delta.MaxShown && utf8.Valid(data) {
-			page.Content, page.Shown = string(data), true
+	if page.File != "" && !slices.ContainsFunc(b.Files, func(f bundle.File) bool { return f.Path == page.File }) {
+		return store.ErrNotFound
+	}
+	wanted := func(f bundle.File) bool { return diff.Describes(f) || f.Path == page.File && f.Size <= delta.MaxShown }
+	if err := b.LoadSome(d.Store.Fetch(v.Context()), wanted); err != nil {
+		return err
+	}
+	if data, loaded := b.Content(page.File); loaded && len(data) <= delta.MaxShown && utf8.Valid(data) {
+		page.Content, page.Shown = string(data), true
+	}
+	side := diff.Side{Bundles: map[bundle.Digest]*bundle.Bundle{b.Digest: b}}
+	for _, part := range diff.Show(side, &bundle.Choice{Span: bundle.Span{Bundle: b.Digest}}, page.OS).Parts {
+		if part.Kind == diff.GuardRule {
+			page.Rules = append(page.Rules, part)
+		} else if part.Kind != diff.File {
+			page.Parts = append(page.Parts, part)
 		}
 	}
 	return v.show("policy", "Policy", page)

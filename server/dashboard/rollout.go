@@ -3,9 +3,11 @@ package dashboard
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/rollout"
 )
@@ -13,6 +15,7 @@ import (
 // Rollouts shows and steers the rollout under way.
 type Rollouts interface {
 	Rollout() *rollout.Status
+	RolloutDevices(where func(rollout.Device, rollout.Placement) bool) map[bundle.DeviceID]bool
 	SteerRollout(ctx context.Context, actor string, request rollout.Request) error
 }
 
@@ -24,6 +27,19 @@ type rolloutPanel struct {
 
 // Sentence is the summary, in the zone of every other time on the page.
 func (p rolloutPanel) Sentence() string { return p.SummaryIn(time.UTC) }
+
+// Awaited counts a stage's devices that have not tried the policy.
+func (rolloutPanel) Awaited(stage rollout.StageStatus) int {
+	return stageFigures["awaited"].of(stage.Tally)
+}
+
+// example splits one of [rollout.Failure.Examples] into the device's name and the start of its id.
+func example(text string) (device struct{ Name, ID string }) {
+	if i := strings.LastIndex(text, " ("); i >= 0 {
+		device.Name, device.ID = text[:i], strings.Trim(text[i:], " ()")
+	}
+	return device
+}
 
 func (d *Dashboard) rolloutPanel(v *visit) rolloutPanel {
 	panel := rolloutPanel{Status: d.Rollout(), MaySteer: v.session.Role.Allows(api.Publisher)}

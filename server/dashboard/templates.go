@@ -18,8 +18,9 @@ import (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"count": count, "moment": moment, "relative": relative, "join": strings.Join, "change": change,
-		"argument": argument, "commit": commit, "meaning": meaning, "blocked": blocked,
+		"argument": argument, "commit": commit, "meaning": meaning, "blocked": blocked, "example": example,
 		"short":  func(id any) string { return bundle.Digest(fmt.Sprint(id)).Short() },
+		"plus":   func(a, b int) int { return a + b },
 		"list":   func(items ...any) []any { return items },
 		"states": attest.States, "systems": bundle.Systems, "system": bundle.OS.Title,
 	}).ParseFS(files, "templates/*.html"))

@@ -32,21 +32,27 @@ func (d *Dashboard) serve(role api.Role, act action) http.Handler {
 		v := &visit{Request: r, w: w}
 		var err error
 		if role != "" {
-			v.session, err = d.Store.Session(r.Context(), v.cookie(sessionCookie))
+			if v.session, err = d.Store.Session(r.Context(), v.cookie(sessionCookie)); err == nil {
+				err = v.require(role)
+			}
 		}
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			err = v.redirect("signin?" + url.Values{"next": {v.here()}}.Encode())
-		case err != nil:
-		case role != "" && !v.session.Role.Allows(role):
-			err = problem.New(wire.CodeForbidden, "ask an admin", "this needs the %s role, and you have the %s role", role, v.session.Role)
-		default:
+		case err == nil:
 			err = act(v)
 		}
 		if err != nil && r.Context().Err() == nil {
 			d.showError(v, err)
 		}
 	})
+}
+
+func (v *visit) require(role api.Role) error {
+	if v.session.Role.Allows(role) {
+		return nil
+	}
+	return problem.New(wire.CodeForbidden, "ask an admin", "this needs the %s role, and you have the %s role", role, v.session.Role)
 }
 
 func (d *Dashboard) showError(v *visit, err error) {

@@ -41,6 +41,16 @@ func directable(s *store.Summary) bool {
 	}
 }
 
+// Reach reports whether a release's blocks and grants are in force on a device, and whether they cannot reach all its agents.
+func (m *Member) Reach(release int64) (directed, undirectable bool) {
+	s := m.Summary
+	if s == nil {
+		return false, false
+	}
+	reachable := directable(s)
+	return reachable && s.LiveRelease == release && s.Seen.Drift == "", !reachable
+}
+
 // directiveCounts sums up what blocks and grants have reached.
 type directiveCounts struct {
 	lost    map[string]bundle.Directive // by content
@@ -53,9 +63,9 @@ func (c *directiveCounts) add(v View, m *Member, status *api.Status) {
 	if s == nil {
 		return
 	}
-	reachable := directable(s)
-	status.Undirectable += count(!reachable)
-	status.Directed += count(reachable && s.LiveRelease == status.Release && s.Seen.Drift == "")
+	directed, undirectable := m.Reach(status.Release)
+	status.Directed += count(directed)
+	status.Undirectable += count(undirectable)
 	if v.Now.Sub(m.Heard) < attest.MaxGap {
 		status.OlderSessions += min(max(s.Activity.OlderSessions, 0), maxOlderSessions)
 	}

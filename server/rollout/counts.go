@@ -99,27 +99,51 @@ type Counts struct {
 // SameSettings reports whether two bundles give a system the same settings.
 type SameSettings func(a, b bundle.Digest, system bundle.OS) bool
 
+// Placement says where a rollout counts one device.
+type Placement struct {
+	Kind             Kind
+	Stage            int
+	Tally            Tally // empty if it is too old or held back
+	TooOld, HeldBack bool
+
+	current bundle.Timeline
+}
+
+// Place returns a device's placement, or false if the rollout does not change its bundle.
+func (s State) Place(m *bundle.Manifest, d Device, sameSettings SameSettings, now time.Time) (at Placement, concerned bool) {
+	plan := m.Rollout
+	current, next := m.Current.TimelineOf(d.Device).From(now), plan.Next.TimelineOf(d.Device).From(now)
+	if len(next) == 0 || len(current) > 0 && current[0].Bundle == next[0].Bundle {
+		return at, false
+	}
+	at = Placement{Kind: d.kind(plan), TooOld: d.Seen != nil && d.Seen.TooOld(), current: current}
+	if at.HeldBack = s.holdsBack(at.Kind); at.TooOld || at.HeldBack {
+		return at, true
+	}
+	at.Stage, at.Tally = plan.StageOf(d.Device), s.classify(d, now)
+	if at.Tally.Installed > 0 && d.Seen.Conflict != "" && (len(current) == 0 || !sameSettings(current[0].Bundle, next[0].Bundle, d.OS)) {
+		at.Tally = Tally{Conflict: 1}
+	}
+	return at, true
+}
+
 // Count sorts devices by stage, kind and what they have reported.
 func Count(m *bundle.Manifest, s State, devices iter.Seq[Device], sameSettings SameSettings, now time.Time) Counts {
 	plan := m.Rollout
 	counts := Counts{Sizes: map[Kind]int{}, Stages: make([]Tally, len(plan.Stages)), Kinds: map[Kind]*Tally{}, KindDenials: map[Kind]Denials{}}
 	failed, tooOld := failures{}, failures{}
 	for d := range devices {
-		current, next := m.Current.TimelineOf(d.Device).From(now), plan.Next.TimelineOf(d.Device).From(now)
-		if len(next) == 0 || len(current) > 0 && current[0].Bundle == next[0].Bundle {
+		at, concerned := s.Place(m, d, sameSettings, now)
+		if !concerned {
 			continue
 		}
-		kind := d.kind(plan)
-		if d.Seen != nil && d.Seen.TooOld() { // it cannot try the release, so it neither holds up nor halts the rollout
+		kind, stage, one := at.Kind, at.Stage, at.Tally
+		if at.TooOld { // it cannot try the release, so it neither holds up nor halts the rollout
 			tooOld.add(kind, d)
 			continue
 		}
-		if counts.Sizes[kind]++; s.holdsBack(kind) {
+		if counts.Sizes[kind]++; at.HeldBack {
 			continue
-		}
-		stage, one := plan.StageOf(d.Device), s.classify(d, now)
-		if one.Installed > 0 && d.Seen.Conflict != "" && (len(current) == 0 || !sameSettings(current[0].Bundle, next[0].Bundle, d.OS)) {
-			one = Tally{Conflict: 1}
 		}
 		counts.Stages[stage].add(one)
 		if stage > s.Stage {
@@ -131,7 +155,7 @@ func Count(m *bundle.Manifest, s State, devices iter.Seq[Device], sameSettings S
 		if counts.Kinds[kind].add(one); one.Failed > 0 {
 			failed.add(kind, d)
 		} else if one.Installed+one.Conflict > 0 {
-			counts.countCalls(plan, s, d, current)
+			counts.countCalls(plan, s, d, at.current)
 		}
 	}
 	counts.Failures, counts.TooOld = failed.sorted(), tooOld.sorted()

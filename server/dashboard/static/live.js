@@ -10,11 +10,13 @@ async function fetchPanel() {
 
 // Focus stays on its control. If that has gone it goes to the panel, so that no key press lands on another action.
 function replacePanel(panel, fresh) {
-  const focused = panel.contains(document.activeElement) && document.activeElement.id;
+  const { id, href } = document.activeElement;
+  const focused = panel.contains(document.activeElement);
   fresh.querySelector("details")?.toggleAttribute("open", !!panel.querySelector("details[open]"));
   if (fresh.isEqualNode(panel)) return;
   panel.replaceWith(fresh);
-  if (focused !== false) (document.getElementById(focused) ?? fresh).focus({ preventScroll: true });
+  const same = document.getElementById(id) ?? [...fresh.querySelectorAll("a")].find((link) => link.href === href);
+  if (focused) (same ?? fresh).focus({ preventScroll: true });
 }
 
 async function refresh() {
