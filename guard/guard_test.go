@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -245,15 +246,14 @@ func FuzzPayload(f *testing.F) {
 	})
 }
 
+// The fuzzer takes about 30 ms to record each seed's coverage before it starts, so the seeds are a sample.
 func FuzzCommand(f *testing.F) {
-	for _, r := range readTable(f) {
-		f.Add(r.shell == "bash", r.command)
+	for rows := range slices.Chunk(readTable(f), 15) {
+		f.Add(rows[0].shell == "bash", rows[0].command)
 	}
 	for _, rule := range declarative.ShippedRules() {
-		for _, example := range rule.Matches {
-			command, isPowerShell := strings.CutPrefix(example, declarative.PowerShellPrompt)
-			f.Add(!isPowerShell, command)
-		}
+		command, isPowerShell := strings.CutPrefix(rule.Matches[0], declarative.PowerShellPrompt)
+		f.Add(!isPowerShell, command)
 	}
 	g := compile(f, everyPack)
 	f.Fuzz(func(t *testing.T, bash bool, command string) {
