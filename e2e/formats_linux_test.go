@@ -90,7 +90,7 @@ func (f fixture) open(t *testing.T, archive string) {
 func (c storedCompany) expectDirectivesRolloutAndEvents(t *testing.T) {
 	c.Ctl("directives").Expect(0, "block-2", "It leaks tokens", "grant-3", "Schema migration")
 	// Its exit code depends on whether the file system lets the server see that the database is a copy.
-	if rollout := c.Ctl("rollout", "status").Stdout; !strings.Contains(rollout, "stage 1 of 2 (pilot): 1 of 1 installed") {
+	if rollout := c.Ctl("rollout", "status").Stdout; !strings.HasPrefix(rollout, "Release 4 ") || !strings.Contains(rollout, "stage 1 of 2 (pilot)") {
 		t.Errorf("the rollout is %s", rollout)
 	}
 	c.Ctl("audit").Expect(0, "pause")
