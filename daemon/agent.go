@@ -48,10 +48,11 @@ type Agent struct {
 
 // followUp is what the last pass left for the service's loops.
 type followUp struct {
-	at                       time.Time // when the release next asks for another bundle
-	pull                     bool      // a bundle that the release names is missing
-	send                     bool      // the outbox is not empty
-	clockBack                bool      // the clock is behind the latest time seen, and only the server can say which is wrong
+	at                       time.Time        // when the release next asks for another bundle
+	pull                     bool             // a bundle that the release names is missing
+	send                     bool             // the outbox is not empty
+	onlyReport               *attest.Envelope // all that the outbox holds, if that is one report
+	clockBack                bool             // the clock is behind the latest time seen, and only the server can say which is wrong
 	pullProblem, sendProblem *problem.Summary
 }
 
@@ -77,11 +78,11 @@ func New(layout platform.Layout, log *slog.Logger) *Agent {
 func (a *Agent) Sync(ctx context.Context) (*Status, error) {
 	pulled := &pullResult{err: a.joinIfConfigured(ctx)}
 	if pulled.err == nil {
-		pulled = a.pull(ctx, 0, "")
+		pulled = a.pull(ctx, pullOptions{})
 	}
 	status, err := a.pass(ctx, pulled)
 	if err == nil && pulled.err == nil && a.next().pull { // a stored bundle is damaged, or a corrected clock asks for another
-		pulled = a.pull(ctx, 0, "")
+		pulled = a.pull(ctx, pullOptions{})
 		status, err = a.pass(ctx, pulled)
 	}
 	if status == nil {
@@ -158,7 +159,7 @@ func (a *Agent) pass(ctx context.Context, pulled *pullResult) (status *Status, e
 		if saveErr == nil {
 			a.disk.collectBundles(s)
 		}
-		status, a.followUp.send = a.describe(s, found), len(s.evidence.Outbox) > 0
+		status, a.followUp.send, a.followUp.onlyReport = a.describe(s, found), len(s.evidence.Outbox) > 0, s.evidence.Outbox.onlyReport()
 		if a.collector != nil {
 			a.collector.SetPolicy(string(s.enrolment.Device), status.Upload)
 		}

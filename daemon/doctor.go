@@ -112,7 +112,7 @@ func (a *Agent) checkNetwork(ctx context.Context, d *diagnosis, e enrolment) {
 		d.skip("not joined", "trust")
 		return
 	}
-	pulled := a.pull(ctx, 0, "doctor") // no offer has that tag, so the server makes one
+	pulled := a.pull(ctx, pullOptions{refusedTag: "doctor"}) // no offer has that tag, so the server makes one
 	if pulled.err != nil || pulled.update == nil {
 		d.add("trust", cmp.Or(pulled.err, errors.New("the server offered nothing")), "")
 		return

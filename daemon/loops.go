@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/policyd/problem"
+	"example.com/policyd/sync/pull"
 	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/wire"
 )
@@ -53,9 +54,19 @@ func (s *service) pullLoop(ctx context.Context) {
 	}
 
 	pace := pacer{interval: s.config.PollInterval, wait: longestWait, probing: true}
+	var unsent *pollReport
+	defer func() { unsent.release() }()
 	for s.pollPace.Wait(ctx) == nil {
 		asked, started := pace.ask(), time.Now()
-		pulled, interrupted := s.interruptiblePull(ctx, asked, pace.refusedTag)
+		pulled, interrupted := s.interruptiblePull(ctx, pullOptions{wait: asked, refusedTag: pace.refusedTag, report: unsent.report()})
+		refused := errors.Is(pulled.err, pull.ErrReportRefused)
+		if refused {
+			s.sendNow(ctx)
+		}
+		unsent.release()
+		if unsent = nil; refused {
+			continue
+		}
 		if interrupted {
 			s.clients.reset()
 			pace.refusedTag, pace.probing = "", true
@@ -63,7 +74,7 @@ func (s *service) pullLoop(ctx context.Context) {
 		}
 		held := time.Since(started)
 		if pulled.update != nil {
-			s.applyPull(ctx, pulled) // first, as an update that cannot be stored counts as refused
+			unsent = s.applyPull(ctx, pulled) // first, as an update that cannot be stored counts as refused
 		}
 		rest, showInStatus := pace.after(pulled, asked, held)
 		if showInStatus && pulled.update == nil {
@@ -129,10 +140,10 @@ func (p *pacer) after(pulled *pullResult, asked, held time.Duration) (rest time.
 	return p.failures.after(pulled.err), showInStatus
 }
 
-func (s *service) interruptiblePull(ctx context.Context, wait time.Duration, refusedTag string) (pulled *pullResult, interrupted bool) {
+func (s *service) interruptiblePull(ctx context.Context, options pullOptions) (pulled *pullResult, interrupted bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if wait > 0 {
+	if options.wait > 0 {
 		go func() {
 			select {
 			case <-s.repull:
@@ -141,25 +152,39 @@ func (s *service) interruptiblePull(ctx context.Context, wait time.Duration, ref
 			}
 		}()
 	}
-	pulled = s.pull(ctx, wait, refusedTag)
+	pulled = s.pull(ctx, options)
 	return pulled, pulled.err != nil && ctx.Err() != nil
 }
 
-// applyPull makes a pass if a pull brought something, and attests on the connection that is open.
-func (s *service) applyPull(ctx context.Context, pulled *pullResult) {
+// applyPull makes a pass if a pull brought something. It returns the report of an update, for the next poll to carry,
+// and sends anything else on the connection that is open.
+func (s *service) applyPull(ctx context.Context, pulled *pullResult) *pollReport {
 	next := s.next()
 	was, now := next.pullProblem, problem.Summarize(pulled.err)
 	settlesClock := next.clockBack && !pulled.trustedTime.IsZero()
 	if pulled.update == nil && !settlesClock && (was == nil) == (now == nil) && (was == nil || was.Code == now.Code) {
-		return
+		return nil
 	}
 	if pulled.err != nil {
 		s.log.Warn("cannot get policy; what is installed stays", "error", pulled.err)
 	}
+	s.sendGate <- struct{}{} // the install sets off the watcher, which wakes the send loop
 	if _, err := s.pass(ctx, pulled); err != nil && ctx.Err() == nil {
 		s.log.Error("cannot record what was found", "error", err)
 	}
-	if !pulled.serverFailed() && s.send(ctx) != nil {
+	if report := s.next().onlyReport; report != nil && pulled.update != nil && pulled.err == nil && !pulled.static {
+		return s.leaveToPoll(ctx, *report)
+	}
+	<-s.sendGate
+	if !pulled.serverFailed() {
+		s.sendNow(ctx)
+	}
+	return nil
+}
+
+// sendNow delivers the outbox, or leaves it to the send loop.
+func (s *service) sendNow(ctx context.Context) {
+	if s.send(ctx) != nil {
 		s.outboxChanged.raise()
 	}
 }
@@ -172,6 +197,8 @@ func (s *service) sendLoop(ctx context.Context) {
 			return
 		case <-s.outboxChanged:
 		}
+		s.sendGate <- struct{}{}
+		<-s.sendGate
 		var failures backoff
 		for err := s.send(ctx); err != nil && ctx.Err() == nil; err = s.send(ctx) {
 			s.log.Debug("attestations are waiting", "error", err)

@@ -53,6 +53,14 @@ func (o *outbox) holdsReport(digest bundle.Digest) bool {
 	return i >= 0 && (*o)[i].Envelope.Digest() == digest
 }
 
+// onlyReport returns nil unless one report waits, and nothing else.
+func (o *outbox) onlyReport() *attest.Envelope {
+	if len(*o) != 1 || !(*o)[0].isReport() {
+		return nil
+	}
+	return new((*o)[0].Envelope)
+}
+
 // nextBatch returns the oldest attestations that were not refused, as many as limit and one request allow.
 // It leaves out the heartbeats of a refused report, which would keep the state before it looking fresh.
 func (o *outbox) nextBatch(limit int, refused []bundle.Digest) (batch []attest.Envelope) {
@@ -78,6 +86,12 @@ func (o *outbox) remove(done []attest.Envelope) {
 	})
 }
 
+// acknowledge takes from the outbox what the server has stored.
+func (a *Agent) acknowledge(s *state, done ...attest.Envelope) {
+	s.evidence.Outbox.remove(done)
+	_ = a.disk.saveProgress(s) // at worst they are sent again
+}
+
 // send delivers the outbox. An attestation that the server refuses stays for a newer server, and holds up none after it.
 func (a *Agent) send(ctx context.Context) error {
 	a.sending.Lock()
@@ -90,8 +104,7 @@ func (a *Agent) send(ctx context.Context) error {
 		var batch []attest.Envelope
 		err := a.lockedEvenIfBlocked(ctx, func(s *state) error {
 			if len(done) > 0 {
-				s.evidence.Outbox.remove(done)
-				_ = a.disk.saveProgress(s) // at worst they are sent again
+				a.acknowledge(s, done...)
 			}
 			if e, batch = s.enrolment, s.evidence.Outbox.nextBatch(limit, refused); len(batch) == 0 {
 				a.followUp.sendProblem = problem.Summarize(refusal)

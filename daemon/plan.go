@@ -13,7 +13,7 @@ import (
 func (a *Agent) Plan(ctx context.Context, fetch bool) (result installer.Result, err error) {
 	pulled := &pullResult{}
 	if fetch {
-		if pulled = a.pull(ctx, 0, ""); pulled.err != nil {
+		if pulled = a.pull(ctx, pullOptions{}); pulled.err != nil {
 			return result, pulled.err
 		}
 	}

@@ -72,8 +72,15 @@ func (r *pullResult) serverFailed() bool { return r.device != "" && r.err != nil
 // moveTimeout bounds how long a new address that does not answer delays the old one.
 const moveTimeout = 20 * time.Second
 
-// pull asks the server for a newer release. refusedTag names an offer that was refused, so that the server waits for another.
-func (a *Agent) pull(ctx context.Context, wait time.Duration, refusedTag string) *pullResult {
+// pullOptions are what one pull adds to the stored state.
+type pullOptions struct {
+	wait       time.Duration
+	refusedTag string       // names an offer that was refused, so that the server waits for another
+	report     *pull.Report // goes with the poll
+}
+
+// pull asks the server for a newer release.
+func (a *Agent) pull(ctx context.Context, options pullOptions) *pullResult {
 	var e enrolment
 	var holds pull.Holds
 	var signedAddress string
@@ -94,8 +101,8 @@ func (a *Agent) pull(ctx context.Context, wait time.Duration, refusedTag string)
 			return moved
 		}
 	}
-	holds.Tag = cmp.Or(refusedTag, holds.Tag)
-	return a.pullFrom(ctx, e, holds, wait)
+	holds.Tag, holds.Report = cmp.Or(options.refusedTag, holds.Tag), options.report
+	return a.pullFrom(ctx, e, holds, options.wait)
 }
 
 func (a *Agent) pullFrom(ctx context.Context, e enrolment, holds pull.Holds, wait time.Duration) *pullResult {

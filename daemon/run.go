@@ -39,7 +39,8 @@ func Run(ctx context.Context, layout platform.Layout, log *slog.Logger) error {
 type service struct {
 	*Agent
 	outboxChanged signal
-	repull        signal // stop waiting on the server, and ask again now
+	sendGate      chan struct{} // full while the send loop must leave a new report to the next poll
+	repull        signal        // stop waiting on the server, and ask again now
 	// Whatever a server, a proxy or another tool does, it cannot make a hot loop.
 	pollPace, repairPace *rate.Limiter
 	// tokenAfterJoin is nil until the join token has been used. It then holds the token that is still configured, if it could not be removed.
@@ -60,7 +61,7 @@ func (s signal) raise() {
 
 func newService(agent *Agent) *service {
 	return &service{
-		Agent: agent, outboxChanged: make(signal, 1), repull: make(signal, 1),
+		Agent: agent, outboxChanged: make(signal, 1), repull: make(signal, 1), sendGate: make(chan struct{}, 1),
 		pollPace: rate.NewLimiter(rate.Every(firstPause), pollBurst), repairPace: rate.NewLimiter(rate.Every(repairInterval), repairBurst),
 	}
 }

@@ -21,17 +21,20 @@ type attestationService struct {
 	examiner *attest.Examiner
 	queue    *load.Queue
 	limits   *load.Devices
+	workers  *load.Workers
 }
 
 // receive answers only once a device's attestations are on disk.
 func (s *attestationService) receive(w http.ResponseWriter, r *http.Request, device *fleet.Member, body []byte) error {
 	err := s.limits.Deliver(device.ID, len(body), func() error {
 		return s.queue.Continue(len(body), func() error {
-			attestations, err := s.openAll(r.Context(), device, body)
-			if err != nil {
+			return s.workers.Run(func() error {
+				attestations, err := openAll(device, body)
+				if err == nil {
+					_, err = s.deliver(r.Context(), device, attestations...)
+				}
 				return err
-			}
-			return s.deliver(r.Context(), device, attestations)
+			})
 		})
 	})
 	if err == nil {
@@ -40,7 +43,7 @@ func (s *attestationService) receive(w http.ResponseWriter, r *http.Request, dev
 	return err
 }
 
-func (s *attestationService) openAll(ctx context.Context, device *fleet.Member, body []byte) ([]store.Attested, error) {
+func openAll(device *fleet.Member, body []byte) ([]store.Attested, error) {
 	request, err := decode[wire.Attestations](body)
 	if err != nil {
 		return nil, err
@@ -48,25 +51,18 @@ func (s *attestationService) openAll(ctx context.Context, device *fleet.Member, 
 	if n := len(request.Envelopes); n == 0 || n > wire.MaxBatch {
 		return nil, badRequest("a request must carry from 1 to %d attestations", wire.MaxBatch)
 	}
-	attestations, received := make([]store.Attested, len(request.Envelopes)), time.Now().UTC().Truncate(time.Millisecond)
+	attestations, received := make([]store.Attested, len(request.Envelopes)), time.Now()
 	for i, envelope := range request.Envelopes {
-		a := &attestations[i]
-		a.Envelope, a.Received = envelope, received
-		if a.Attestation, err = open(envelope, device); err != nil {
+		if attestations[i], err = open(envelope, device, received); err != nil {
 			return nil, badRequest("cannot accept an attestation: %w", err)
-		}
-		if a.Report != nil {
-			if err := s.replica.archive.prefetch(ctx, &a.Report.Status); err != nil {
-				return nil, err
-			}
 		}
 	}
 	return attestations, nil
 }
 
-func open(envelope attest.Envelope, device *fleet.Member) (attest.Attestation, error) {
+func open(envelope attest.Envelope, device *fleet.Member, received time.Time) (store.Attested, error) {
 	if err := envelope.Verify(device.Key); err != nil {
-		return attest.Attestation{}, err
+		return store.Attested{}, err
 	}
 	a, err := envelope.Attestation()
 	switch {
@@ -76,21 +72,29 @@ func open(envelope attest.Envelope, device *fleet.Member) (attest.Attestation, e
 	case strings.ContainsRune(a.Epoch, 0): // which PostgreSQL cannot store
 		err = errors.New("its epoch is not text")
 	}
-	return a, err
+	return store.Attested{Attestation: a, Stored: attest.Stored{Envelope: envelope, Received: received.UTC().Truncate(time.Millisecond)}}, err
 }
 
-// deliver stores attestations with the summary that follows from them. If this replica's copy of the device is behind, it reads it again.
-func (s *attestationService) deliver(ctx context.Context, device *fleet.Member, attestations []store.Attested) (err error) {
+// deliver stores attestations with the summary that follows from them, and reports whether any was new to the database.
+// If this replica's copy of the device is behind, it reads it again.
+func (s *attestationService) deliver(ctx context.Context, device *fleet.Member, attestations ...store.Attested) (added bool, err error) {
+	for _, a := range attestations {
+		if a.Report != nil {
+			if err := s.replica.archive.prefetch(ctx, &a.Report.Status); err != nil {
+				return false, err
+			}
+		}
+	}
 	if follows(device.Summary, attestations[0]) {
-		if err := s.deliverTo(ctx, *device, attestations); !errors.Is(err, store.ErrConflict) {
-			return err
+		if added, err := s.deliverTo(ctx, *device, attestations); !errors.Is(err, store.ErrConflict) {
+			return added, err
 		}
 	}
 	if device, err = s.replica.fleet.Reload(ctx, device.ID); err != nil {
-		return err
+		return false, err
 	}
 	if err := s.replica.checkStanding(device); err != nil {
-		return err
+		return false, err
 	}
 	return s.deliverTo(ctx, *device, attestations)
 }
@@ -102,7 +106,7 @@ func follows(summary *store.Summary, a store.Attested) bool {
 	return a.Report != nil && a.Report.Prev == summary.Head || a.Heartbeat != nil && a.Heartbeat.Head == summary.Head
 }
 
-func (s *attestationService) deliverTo(ctx context.Context, device fleet.Member, attestations []store.Attested) error {
+func (s *attestationService) deliverTo(ctx context.Context, device fleet.Member, attestations []store.Attested) (bool, error) {
 	for _, a := range attestations {
 		device.Summary, device.Heard = fleet.Summarize(s.examiner, device.Device, device.Summary, a), a.Received
 	}
@@ -111,5 +115,5 @@ func (s *attestationService) deliverTo(ctx context.Context, device fleet.Member,
 		device.Revision++
 		s.replica.fleet.Keep(&device)
 	}
-	return err
+	return revised, err
 }

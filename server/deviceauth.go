@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"errors"
 	"hash/maphash"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/fleet"
@@ -25,6 +27,7 @@ type deviceAuth struct {
 	tokenAuth *tokenAuth
 	queue     *load.Queue
 	limits    *load.Devices
+	workers   *load.Workers
 	uploads   load.Uploads
 	nonces    *nonces
 }
@@ -54,16 +57,23 @@ func (s *deviceAuth) fromDevice(serve deviceHandler) handler {
 }
 
 func (s *deviceAuth) identify(r *http.Request, proof *wire.Proof, body []byte) (*fleet.Member, error) {
-	device, err := s.replica.fleet.Get(r.Context(), proof.Device)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, problem.New(wire.CodeUnknownDevice, "join again with a new token", "the server does not know this device")
-	} else if err != nil {
+	device, err := s.member(r.Context(), proof.Device)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.checkProof(r, proof, device.Key, body); err != nil {
 		return nil, err
 	}
 	return device, s.replica.checkStanding(device)
+}
+
+// member returns the device that a request claims to be from.
+func (s *deviceAuth) member(ctx context.Context, id bundle.DeviceID) (*fleet.Member, error) {
+	device, err := s.replica.fleet.Get(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, problem.New(wire.CodeUnknownDevice, "join again with a new token", "the server does not know this device")
+	}
+	return device, err
 }
 
 // signedHandler serves a request whose proof it has yet to check.
@@ -87,20 +97,27 @@ func (s *deviceAuth) admit(w http.ResponseWriter, r *http.Request, serve signedH
 	if !ok {
 		return problem.New(wire.CodeUnauthorized, "check that no proxy drops the Authorization header", "the request is not signed by a device")
 	}
-	size := r.ContentLength
-	if size < 0 || size > wire.MaxRequestSize {
-		size = wire.MaxRequestSize
-	}
-	read := s.uploads.Begin(size, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Unix(1, 0)) })
-	body, err := readBody(w, r, wire.MaxRequestSize)
-	if read(); err != nil {
+	body, err := s.read(w, r, wire.MaxRequestSize)
+	if err != nil {
 		return err
 	}
 	admit := s.queue.Admit
 	if r.URL.Path == wire.PollPath {
 		admit = s.queue.AdmitPoll
 	}
-	return admit(r.Context(), len(body), func() error { return serve(w, r, proof, body) })
+	return admit(r.Context(), len(body), func() error {
+		return s.workers.Run(func() error { return serve(w, r, proof, body) })
+	})
+}
+
+// read returns the body of a request that has yet to show whose it is.
+func (s *deviceAuth) read(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	size := r.ContentLength
+	if size < 0 || size > limit {
+		size = limit
+	}
+	defer s.uploads.Begin(size, func() { _ = http.NewResponseController(w).SetReadDeadline(time.Unix(1, 0)) })()
+	return readBody(w, r, limit)
 }
 
 func (s *deviceAuth) checkProof(r *http.Request, proof *wire.Proof, key *ecdsa.PublicKey, body []byte) error {

@@ -42,7 +42,7 @@ func (o *offers) encode(ctx context.Context, repo *repository, poll wire.Poll, d
 	if len(lacked) > 0 {
 		held = slices.DeleteFunc(slices.Clone(poll.Bundles[:min(len(poll.Bundles), maxHeld)]), func(d bundle.Digest) bool { return !d.Valid() })
 	}
-	key := fmt.Sprint(repo.tag(advance), wantReport, names, held)
+	key := fmt.Sprint(repo.tag(advance).whole, wantReport, names, held)
 	o.mu.Lock()
 	encoded := o.encoded[key]
 	o.mu.Unlock()
@@ -50,7 +50,7 @@ func (o *offers) encode(ctx context.Context, repo *repository, poll wire.Poll, d
 		return encoded, nil
 	}
 	result, err, _ := o.encoding.Do(key, func() (any, error) {
-		offer := wire.Offer{Tag: repo.tag(advance), Root: repo.roots.Latest().Version(), Advance: advance, WantReport: wantReport, Files: repo.fitting(names)}
+		offer := wire.Offer{Tag: repo.tag(advance).whole, Root: repo.roots.Latest().Version(), Advance: advance, WantReport: wantReport, Files: repo.fitting(names)}
 		pack, err := o.pack(context.WithoutCancel(ctx), lacked, held) // other devices wait for it too
 		if err != nil {
 			return nil, err

@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"example.com/policyd/bundle"
@@ -15,53 +17,81 @@ import (
 
 // pollService holds each device's poll until there is an offer for it.
 type pollService struct {
-	replica   *replica
-	offers    *offers
-	queue     *load.Queue
-	limits    *load.Devices
-	witnesses *witnesses
-	stopping  <-chan struct{}
+	replica      *replica
+	auth         *deviceAuth
+	attestations *attestationService
+	offers       *offers
+	queue        *load.Queue
+	limits       *load.Devices
+	workers      *load.Workers
+	witnesses    *witnesses
+	stopping     <-chan struct{}
 }
 
-// maxPollSize bounds what a waiting device keeps in memory. It has room for the digests of 1,900 bundles.
-const maxPollSize = 128 << 10
+const (
+	// maxPollSize bounds what a waiting device keeps in memory. It has room for the digests of 1,900 bundles.
+	maxPollSize = 128 << 10
+	offerType   = "application/x-tar"
+)
 
-// poll holds a device's request until there is something new for it.
-func (s *pollService) poll(w http.ResponseWriter, r *http.Request, device *fleet.Member, body []byte) error {
+// openPoll is a poll that has yet to be answered.
+type openPoll struct {
+	wire.Poll
+	device    bundle.DeviceID
+	announced <-chan struct{}
+	offer     []byte // nil while there is nothing new
+}
+
+// serve takes a poll that is signed, or that carries a report.
+func (s *pollService) serve(w http.ResponseWriter, r *http.Request) error {
+	if id, ok := strings.CutPrefix(r.Header.Get("Authorization"), wire.ReportScheme); ok {
+		return s.pollWithReport(w, r, bundle.DeviceID(id))
+	}
+	return s.auth.fromDevice(s.signedPoll)(w, r)
+}
+
+func (s *pollService) signedPoll(w http.ResponseWriter, r *http.Request, device *fleet.Member, body []byte) error {
 	if len(body) > maxPollSize {
 		return badRequest("a poll may have at most %d bytes", maxPollSize)
 	}
-	poll, err := decode[wire.Poll](body)
-	if err != nil {
-		return err
-	}
-	announced, id := s.replica.changes.wait(), device.ID
-	offer, err := s.firstOffer(r.Context(), device, &poll)
-	if err == nil && offer == nil && poll.WaitSeconds > 0 {
-		if err := s.limits.Wait(listen.Room(r)); err != nil {
-			w.Header().Set("Connection", "close")
-			return err
+	var poll *openPoll
+	err := s.workers.Run(func() error {
+		request, err := decode[wire.Poll](body)
+		if request.Report != nil {
+			return badRequest("a signed poll carries no report")
 		}
-		offer, err = s.awaitOffer(r.Context(), id, &poll, announced)
-		s.limits.Woken()
-	}
+		if err == nil {
+			poll, err = s.open(r.Context(), device.ID, request)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if offer == nil {
+	if err := s.hold(r, poll); err != nil {
+		if _, full := errors.AsType[load.Overload](err); full {
+			w.Header().Set("Connection", "close")
+		}
+		return err
+	}
+	if poll.offer == nil {
 		w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
-	w.Header().Set("Content-Type", "application/x-tar")
-	w.Header().Set("Content-Length", strconv.Itoa(len(offer)))
-	_, _ = deadlineWriter{w}.Write(offer) // the device has gone
+	w.Header().Set("Content-Type", offerType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(poll.offer)))
+	_, _ = deadlineWriter{w}.Write(poll.offer) // the device has gone
 	return nil
 }
 
-// firstOffer catches up before it makes an offer, because the device may have had a newer one from another replica.
-func (s *pollService) firstOffer(ctx context.Context, device *fleet.Member, poll *wire.Poll) ([]byte, error) {
-	repo := s.replica.repository.Load()
-	if advance, _ := s.replica.advance(repo, device, poll); poll.Tag != repo.tag(advance) || lacksReport(device, poll.Head) {
+// open looks for an offer at once. It catches up before it makes one, because the device may have had a newer one from another replica.
+func (s *pollService) open(ctx context.Context, id bundle.DeviceID, request wire.Poll) (*openPoll, error) {
+	poll, repo := &openPoll{Poll: request, device: id, announced: s.replica.changes.wait()}, s.replica.repository.Load()
+	device, err := s.replica.fleet.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if advance, _ := s.replica.advance(repo, device, &poll.Poll); poll.Tag != repo.tag(advance).whole || lacksReport(device, poll.Head) {
 		err := s.queue.Continue(0, func() error {
 			if err := s.replica.catchUp(ctx); err != nil {
 				return err
@@ -72,47 +102,57 @@ func (s *pollService) firstOffer(ctx context.Context, device *fleet.Member, poll
 			return nil, err
 		}
 	}
-	s.witnesses.add(device.ID)
-	return s.offer(ctx, device.ID, poll, poll.Head)
+	s.witnesses.add(id, s.replica.fleet.Len())
+	poll.offer, err = s.offer(ctx, poll, poll.Head, true)
+	return poll, err
 }
 
-func (s *pollService) awaitOffer(ctx context.Context, id bundle.DeviceID, poll *wire.Poll, announced <-chan struct{}) ([]byte, error) {
+// hold waits until a poll has an offer, or its time is up.
+func (s *pollService) hold(r *http.Request, poll *openPoll) (err error) {
+	if poll.offer != nil || poll.WaitSeconds <= 0 {
+		return nil
+	}
+	if err := s.limits.Wait(listen.Room(r)); err != nil {
+		return err
+	}
+	defer s.limits.Woken()
 	timeout := time.NewTimer(min(time.Duration(poll.WaitSeconds)*time.Second, wire.MaxWait))
 	defer timeout.Stop()
-	for {
+	for ending := false; poll.offer == nil && err == nil && !ending; {
 		select {
-		case <-announced:
+		case <-poll.announced:
+			s.queue.Wake()
+			poll.announced = s.replica.changes.wait()
 		case <-timeout.C:
-			return nil, nil
+			ending = true
 		case <-s.stopping:
-			return nil, nil
-		case <-ctx.Done():
-			return nil, nil
+			return nil
+		case <-r.Context().Done():
+			return nil
 		}
-		s.queue.Wake()
-		announced = s.replica.changes.wait()
-		if offer, err := s.offer(ctx, id, poll, ""); offer != nil || err != nil {
-			return offer, err
-		}
+		poll.offer, err = s.offer(r.Context(), poll, "", ending || isWitness(poll.device, s.replica.fleet.Len()))
 	}
+	return err
 }
 
 // offer returns nil if there is nothing new for a device, and the server has the report that head names.
-func (s *pollService) offer(ctx context.Context, id bundle.DeviceID, poll *wire.Poll, head bundle.Digest) ([]byte, error) {
+// A checkpoint alone counts as new only if tellCheckpoint is set.
+func (s *pollService) offer(ctx context.Context, poll *openPoll, head bundle.Digest, tellCheckpoint bool) ([]byte, error) {
 	repo := s.replica.repository.Load()
-	device, err := s.replica.fleet.Get(ctx, id)
+	device, err := s.replica.fleet.Get(ctx, poll.device)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.replica.checkStanding(device); err != nil {
 		return nil, err
 	}
-	advance, known := s.replica.advance(repo, device, poll)
-	wantReport := lacksReport(device, head)
-	if !known || repo.withholds(device, poll) || poll.Tag == repo.tag(advance) && !wantReport {
+	advance, known := s.replica.advance(repo, device, &poll.Poll)
+	tag, wantReport := repo.tag(advance), lacksReport(device, head)
+	current := poll.Tag == tag.whole || !tellCheckpoint && strings.HasPrefix(poll.Tag, tag.beforeCheckpoint)
+	if !known || repo.withholds(device, &poll.Poll) || current && !wantReport {
 		return nil, nil
 	}
-	return s.offers.encode(ctx, repo, *poll, device.Device, advance, wantReport)
+	return s.offers.encode(ctx, repo, poll.Poll, device.Device, advance, wantReport)
 }
 
 // lacksReport reports whether the server has lost a report that it acknowledged, as it has after a restore.

@@ -21,8 +21,9 @@ type repository struct {
 	published attest.Publications
 	key       *ecdsa.PrivateKey // the server's key that the latest root names
 	rules     map[string]bool   // the names of the release's guard rules
-	proof     string            // of head.Checkpoint, for tags
 	files     map[string][]byte // all but older releases' bundles
+
+	waitingTag, advancedTag tagText // for the devices that a rollout has yet to reach, and for the rest
 }
 
 func (r *repository) manifest() *bundle.Manifest {
@@ -86,7 +87,7 @@ func (s *replica) loadRepository(ctx context.Context, head store.Head, old *repo
 	if repo.rules, err = s.archive.rulesOf(ctx, repo.release.Manifest); err != nil {
 		return nil, err
 	}
-	repo.proof = checkpointProof(repo.key, head.Checkpoint)
+	repo.makeTags()
 	repo.files = publish.Files(repo.release, head.Online)
 	for _, root := range repo.roots {
 		repo.files[trust.RootFile(root.Version())] = root.Raw

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"strconv"
 	"sync"
 	"time"
 
@@ -41,26 +42,35 @@ func (r *repository) withholds(device *fleet.Member, poll *wire.Poll) bool {
 		device.Summary != nil && device.Summary.Seen.Release < r.head.Release
 }
 
-// A server that has just started waits for the polls of this many devices, or this long after the first, before it moves a rollout.
+// witnessSample is about how many waiting devices are told of a checkpoint at once. The rest hear of it as their polls end, at no extra request.
+const witnessSample = 1000
+
+// isWitness reports whether a device is in the sample. Ids are digests, so their first digits are evenly spread.
+func isWitness(id bundle.DeviceID, fleetSize int) bool {
+	place, _ := strconv.ParseUint(string(id[:4]), 16, 16)
+	return int(place)*fleetSize < witnessSample<<16
+}
+
+// A server that has just started waits for the polls of this many witnesses, or this long after the first poll, before it moves a rollout.
 const (
 	startupWitnesses = 3
 	startupPatience  = time.Minute
 )
 
-// witnesses are the first devices to poll after a start. Their tags would have shown a restore.
+// witnesses are the first devices of the sample to poll after a start. Their tags would have shown a restore.
 type witnesses struct {
 	mu      sync.Mutex
 	first   time.Time
 	devices map[bundle.DeviceID]bool
 }
 
-func (w *witnesses) add(id bundle.DeviceID) {
+func (w *witnesses) add(id bundle.DeviceID, fleetSize int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.devices == nil {
 		w.first, w.devices = time.Now(), map[bundle.DeviceID]bool{}
 	}
-	if len(w.devices) < startupWitnesses {
+	if len(w.devices) < startupWitnesses && isWitness(id, fleetSize) {
 		w.devices[id] = true
 	}
 }

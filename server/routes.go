@@ -34,7 +34,7 @@ func (s *Server) routes() []route {
 
 		{"POST " + wire.JoinPath, device, s.deviceAuth.fromUnenrolled(s.enrolment.join)},
 		{"POST " + wire.ReturnPath, device, s.deviceAuth.fromUnenrolled(s.enrolment.rejoin)},
-		{"POST " + wire.PollPath, device, s.deviceAuth.fromDevice(s.polls.poll)},
+		{"POST " + wire.PollPath, device, s.polls.serve},
 		{"POST " + wire.AttestPath, device, s.deviceAuth.fromDevice(s.attestations.receive)},
 		{"POST " + wire.EventsPath, device, s.deviceAuth.fromDevice(s.eventUploads.receive)},
 		{"GET " + wire.RepoPath + "{name...}", deviceOrAuditor, s.deviceAuth.fromDeviceOrAuditor(s.releases.serveFile)},

@@ -112,19 +112,24 @@ func newServer(data *store.Store, options Options) *Server {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	log, failureLog := options.Log, newLimitedLog(options.Log)
 	replica := newReplica(data, cmp.Or(options.Thresholds, attest.DefaultThresholds()), failureLog)
-	queue, limits, witnesses := load.NewQueue(options.MaxWaiting), &load.Devices{MaxWaiting: options.MaxWaiting}, new(witnesses)
+	queue, limits := load.NewQueue(options.MaxWaiting), &load.Devices{MaxWaiting: options.MaxWaiting}
+	workers, witnesses := load.NewWorkers(), new(witnesses)
 	s := &Server{store: data, replica: replica, log: log, stopping: make(chan struct{})}
 
 	s.responder = &responder{requests: newRequestCounter(), failureLog: failureLog}
 	s.tokenAuth = &tokenAuth{store: data, replica: replica, log: log}
-	s.deviceAuth = &deviceAuth{replica: replica, tokenAuth: s.tokenAuth, queue: queue, limits: limits, nonces: newNonces(time.Now())}
+	s.deviceAuth = &deviceAuth{replica: replica, tokenAuth: s.tokenAuth, queue: queue, limits: limits, workers: workers, nonces: newNonces(time.Now())}
 	s.bundles = &bundleStore{store: data, log: log}
 	s.webhooks = &webhookService{store: data, replica: replica, target: options.Webhook, log: log}
 
 	s.enrolment = &enrolmentService{store: data, replica: replica, tokenAuth: s.tokenAuth, deviceAuth: s.deviceAuth}
 	offers := &offers{archive: replica.archive, bundles: s.bundles}
-	s.polls = &pollService{replica: replica, offers: offers, queue: queue, limits: limits, witnesses: witnesses, stopping: s.stopping}
-	s.attestations = &attestationService{store: data, replica: replica, examiner: &attest.Examiner{Releases: replica.archive}, queue: queue, limits: limits}
+	examiner := &attest.Examiner{Releases: replica.archive}
+	s.attestations = &attestationService{store: data, replica: replica, examiner: examiner, queue: queue, limits: limits, workers: workers}
+	s.polls = &pollService{
+		replica: replica, auth: s.deviceAuth, attestations: s.attestations, offers: offers,
+		queue: queue, limits: limits, workers: workers, witnesses: witnesses, stopping: s.stopping,
+	}
 
 	s.keys = &keyService{store: data, replica: replica}
 	s.releases = &releaseService{store: data, replica: replica, bundles: s.bundles, keys: s.keys, webhooks: s.webhooks, log: log, url: options.URL}

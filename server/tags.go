@@ -16,8 +16,12 @@ type tag struct {
 	proof      string // that this server issued the checkpoint
 }
 
-func (t tag) String() string {
-	return fmt.Sprintf("%d %d %d %s", t.timestamp, t.advancedTo, t.checkpoint, t.proof)
+// tagText is a tag as devices hold it.
+type tagText struct{ whole, beforeCheckpoint string }
+
+func (t tag) text() tagText {
+	start := fmt.Sprintf("%d %d ", t.timestamp, t.advancedTo)
+	return tagText{fmt.Sprintf("%s%d %s", start, t.checkpoint, t.proof), start}
 }
 
 func parseTag(text string) (t tag, ok bool) {
@@ -25,12 +29,20 @@ func parseTag(text string) (t tag, ok bool) {
 	return t, err == nil
 }
 
-func (r *repository) tag(advance bool) string {
-	t := tag{timestamp: r.head.Online.Version, checkpoint: r.head.Checkpoint, proof: r.proof}
-	if advance {
+// makeTags sets the two tags that the repository's offers can have.
+func (r *repository) makeTags() {
+	t := tag{timestamp: r.head.Online.Version, checkpoint: r.head.Checkpoint, proof: checkpointProof(r.key, r.head.Checkpoint)}
+	if r.waitingTag = t.text(); r.hasRollout() {
 		t.advancedTo = r.manifest().Rollout.Next.Version
+		r.advancedTag = t.text()
 	}
-	return t.String()
+}
+
+func (r *repository) tag(advance bool) tagText {
+	if advance {
+		return r.advancedTag
+	}
+	return r.waitingTag
 }
 
 // checkpointProof is a MAC, so that no device can make up a restore.

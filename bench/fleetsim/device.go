@@ -57,11 +57,16 @@ func (d *Device) Status() attest.Status {
 	return d.status
 }
 
-// Run keeps the device in sync until ctx ends.
+// Run keeps the device in sync until ctx ends. As in the service, the report of an update goes with the next poll.
 func (d *Device) Run(ctx context.Context) {
-	for pause := time.Second; ctx.Err() == nil; {
-		err := d.Sync(ctx, transport.Jitter(pollWait))
-		if err == nil {
+	var err error
+	for pause, updated := time.Second, false; ctx.Err() == nil; {
+		var report *pull.Report
+		if updated && len(d.outbox) == 1 && d.holds.Head != d.head {
+			report = &pull.Report{Envelope: d.outbox[0], Stored: d.acknowledge}
+		}
+		updated, err = d.step(ctx, transport.Jitter(pollWait), report)
+		if err == nil || errors.Is(err, pull.ErrReportRefused) {
 			pause = time.Second
 			continue
 		}
@@ -77,28 +82,35 @@ func (d *Device) Run(ctx context.Context) {
 	}
 }
 
-// Sync waits for news for up to wait, installs what the release gives the device, and attests.
+// Sync waits for an offer for up to wait, installs what the release gives the device, and attests.
 func (d *Device) Sync(ctx context.Context, wait time.Duration) error {
-	if err := d.send(ctx); err != nil {
+	if _, err := d.step(ctx, wait, nil); err != nil {
 		return err
 	}
-	update, err := d.pull(ctx, wait)
+	return d.send(ctx)
+}
+
+// step sends the outbox, unless that is a report that goes with the poll. It then polls, installs, and queues what is due.
+func (d *Device) step(ctx context.Context, wait time.Duration, report *pull.Report) (updated bool, err error) {
+	if report == nil {
+		if err := d.send(ctx); err != nil {
+			return false, err
+		}
+	}
+	update, err := d.pull(ctx, wait, report)
 	if update != nil && update.Root != nil {
 		d.trust(update.Root)
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
 	if update != nil {
 		d.accept(update)
 	}
 	if d.release == nil {
-		return nil
+		return false, nil
 	}
-	if err := d.record(d.converge(), update != nil && update.WantReport); err != nil {
-		return err
-	}
-	return d.send(ctx)
+	return update != nil, d.record(d.converge(), update != nil && update.WantReport)
 }
 
 func (d *Device) trust(root *trust.Root) {
@@ -189,9 +201,14 @@ func (d *Device) send(ctx context.Context) error {
 	if err := d.client.Attest(ctx, d.outbox); err != nil {
 		return err
 	}
+	d.acknowledge()
+	return nil
+}
+
+// acknowledge empties the outbox, which the server has stored.
+func (d *Device) acknowledge() {
 	reported := d.holds.Head != d.head
 	if d.outbox, d.holds.Head = nil, d.head; reported && d.fleet.Attested != nil {
 		d.fleet.Attested(d, d.status)
 	}
-	return nil
 }

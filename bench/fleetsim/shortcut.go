@@ -2,14 +2,11 @@ package fleetsim
 
 import (
 	"context"
-	"encoding/json"
 	"hash/maphash"
-	"net/http"
 	"sync"
 	"time"
 
 	"example.com/policyd/sync/pull"
-	"example.com/policyd/sync/transport"
 	"example.com/policyd/sync/trust"
 	"example.com/policyd/sync/wire"
 )
@@ -23,19 +20,15 @@ type answer struct {
 var answerSeed = maphash.MakeSeed()
 
 // pull is [pull.Client.Pull], or with [Fleet.VerifyOnce] the same request, whose reply is verified by the first device to get it.
-func (d *Device) pull(ctx context.Context, wait time.Duration) (*pull.Update, error) {
+func (d *Device) pull(ctx context.Context, wait time.Duration, report *pull.Report) (*pull.Update, error) {
+	holds := d.holds
+	if holds.Report = report; report != nil {
+		holds.Head = ""
+	}
 	if !d.fleet.VerifyOnce {
-		return d.client.Pull(ctx, d.holds, wait)
+		return d.client.Pull(ctx, holds, wait)
 	}
-	poll := wire.Poll{Tag: d.holds.Tag, Root: d.root, Bundles: d.holds.Bundles, Head: d.holds.Head, WaitSeconds: int(wait.Seconds())}
-	if d.release != nil {
-		poll.Manifest = d.release.digest
-	}
-	body, err := json.Marshal(poll)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := d.client.Do(ctx, transport.Request{Method: http.MethodPost, Target: wire.PollPath, Body: body, Limit: wire.MaxOfferSize, Wait: wait})
+	reply, err := d.client.Poll(ctx, holds, d.root, wait)
 	if err != nil || len(reply) == 0 {
 		return nil, err
 	}

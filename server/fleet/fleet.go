@@ -152,6 +152,13 @@ func (f *Fleet) Keep(member *Member) {
 	}
 }
 
+// Len returns how many devices there are.
+func (f *Fleet) Len() int {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return len(f.members)
+}
+
 // Members returns every device, in no particular order.
 func (f *Fleet) Members() []*Member {
 	f.mu.RLock()

@@ -29,7 +29,8 @@ type Holds struct {
 	Clock    time.Time // the device's time is known to be no earlier
 	Head     bundle.Digest
 	Tag      string
-	Store    Store // nil if the device keeps nothing
+	Store    Store   // nil if the device keeps nothing
+	Report   *Report // nil unless one goes with the poll
 }
 
 // Update is what one pull verified. After an error, only Tag, WantReport and Root are set.
@@ -45,13 +46,13 @@ type Update struct {
 	Receipt    *attest.Envelope // if the server has a new key
 }
 
-// Pull waits for news and verifies it. The update is nil if the server made no offer.
+// Pull waits for an offer and verifies it. The update is nil if the server made no offer.
 func (c *Client) Pull(ctx context.Context, holds Holds, wait time.Duration) (*Update, error) {
 	var held struct{ Signed struct{ Version int64 } } // most polls need no more of the root
 	if err := json.Unmarshal(holds.Root, &held); err != nil {
 		return nil, err
 	}
-	offer, err := c.poll(ctx, holds, held.Signed.Version, wait)
+	offer, err := c.awaitOffer(ctx, holds, held.Signed.Version, wait)
 	if offer == nil {
 		return nil, err
 	}
@@ -84,23 +85,11 @@ func CheckClock(c *transport.Client) error {
 		"this machine's clock says %s, and the server's says %s", time.Now().UTC().Format(layout), c.ServerTime().UTC().Format(layout))
 }
 
-func (c *Client) poll(ctx context.Context, holds Holds, root int64, wait time.Duration) (*wire.Offer, error) {
+func (c *Client) awaitOffer(ctx context.Context, holds Holds, root int64, wait time.Duration) (*wire.Offer, error) {
 	if c.Static {
 		return c.staticOffer(ctx, holds.Tag, root)
 	}
-	poll := wire.Poll{Tag: holds.Tag, Root: root, Bundles: holds.Bundles, Head: holds.Head, WaitSeconds: int(wait.Seconds())}
-	if holds.Manifest != nil {
-		poll.Manifest = bundle.Sum(holds.Manifest)
-	}
-	body, err := json.Marshal(poll)
-	if err != nil {
-		return nil, err
-	}
-	var reply []byte
-	err = c.asEnrolled(ctx, func() (err error) {
-		reply, err = c.Do(ctx, transport.Request{Method: http.MethodPost, Target: wire.PollPath, Body: body, Limit: wire.MaxOfferSize, Wait: wait})
-		return err
-	})
+	reply, err := c.Poll(ctx, holds, root, wait)
 	if err != nil || len(reply) == 0 {
 		return nil, err
 	}

@@ -28,6 +28,7 @@ type Body struct {
 	reply    *http.Response
 
 	limit, read, readAtProgress int64
+	waiting                     bool // the server may hold back the first byte until the request's wait ends
 	err                         error
 }
 
@@ -42,7 +43,7 @@ func (c *Client) newBody(ctx context.Context, request Request) *Body {
 }
 
 func (b *Body) progress() {
-	b.readAtProgress = b.read
+	b.readAtProgress, b.waiting = b.read, false
 	b.watchdog.Reset(b.client.Patience)
 }
 
@@ -57,7 +58,7 @@ func (b *Body) Read(p []byte) (int, error) {
 			"the reply from %s is longer than the %d bytes allowed", b.client.base.Host, b.limit)
 		return 0, b.err
 	}
-	if b.read-b.readAtProgress >= minProgress {
+	if b.waiting && n > 0 || b.read-b.readAtProgress >= minProgress {
 		b.progress()
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -83,9 +84,17 @@ func (c *Client) Do(ctx context.Context, request Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer body.Close()
-	data := bytes.NewBuffer(make([]byte, 0, max(0, min(body.reply.ContentLength, request.Limit))+bytes.MinRead))
-	_, err = data.ReadFrom(body)
+	return body.ReadAll()
+}
+
+// ReadAll returns the whole reply, and ends the call.
+func (b *Body) ReadAll() ([]byte, error) {
+	defer b.Close()
+	if b.reply.ContentLength < 0 {
+		return io.ReadAll(b)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, min(b.reply.ContentLength, b.limit)+bytes.MinRead))
+	_, err := data.ReadFrom(b)
 	return data.Bytes(), err
 }
 

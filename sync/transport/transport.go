@@ -55,6 +55,8 @@ type Request struct {
 	Body   []byte
 	Limit  int64         // of the reply's length
 	Wait   time.Duration // how long the server may hold the call
+
+	Authorization string // sent in place of what [Client.Authorize] returns
 }
 
 // call is a request under way.
@@ -103,14 +105,16 @@ func (c *Client) HeardTime() bool { return c.skew.Load() != nil }
 // ServerTime estimates the server's clock.
 func (c *Client) ServerTime() time.Time { return time.Now().Add(c.Skew()) }
 
-func (c *Client) authorize(attempt *http.Request) error {
+func (c *Client) authorize(attempt *http.Request) (err error) {
 	current := attempt.Context().Value(callKey{}).(*call)
-	if current.sent = time.Now(); c.Authorize == nil {
-		return nil
+	header := current.Authorization
+	if current.sent = time.Now(); header == "" && c.Authorize != nil {
+		header, err = c.Authorize(current.Request)
 	}
-	header, err := c.Authorize(current.Request)
-	attempt.Header = attempt.Header.Clone() // the last attempt may still be reading it
-	attempt.Header.Set("Authorization", header)
+	if header != "" {
+		attempt.Header = attempt.Header.Clone() // the last attempt may still be reading it
+		attempt.Header.Set("Authorization", header)
+	}
 	return err
 }
 
@@ -151,7 +155,9 @@ func (c *Client) Open(ctx context.Context, request Request) (*Body, error) {
 	if err != nil {
 		err = c.unreachable(cmp.Or(context.Cause(body.ctx), err))
 	} else {
-		body.progress()
+		if body.waiting = request.Wait > 0 && body.reply.StatusCode == http.StatusOK; !body.waiting {
+			body.progress()
+		}
 		err = c.refusal(body.reply)
 	}
 	if err != nil {

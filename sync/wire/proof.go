@@ -16,6 +16,10 @@ import (
 // ProofScheme starts the Authorization header of a device's request.
 const ProofScheme = "Policyd-Device "
 
+// ReportScheme and the device's id are the Authorization header of a poll that carries a report.
+// The report's signature stands for the poll's, if the report is within [ProofWindow] and the database has never had it.
+const ReportScheme = "Policyd-Report "
+
 // ProofWindow is how far a request's time may be from the server's.
 const ProofWindow = 2 * time.Minute
 

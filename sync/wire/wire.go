@@ -64,7 +64,7 @@ type Return struct {
 	Receipt attest.Envelope  `json:"receipt"`
 }
 
-// Poll says what a device has. The reply is an [Offer], or 204 if nothing is new within the wait.
+// Poll says what a device has. The reply is an [Offer], or is empty if nothing is new within the wait.
 type Poll struct {
 	Tag         string          `json:"tag,omitempty"` // of the last offer
 	Root        int64           `json:"root"`
@@ -72,6 +72,10 @@ type Poll struct {
 	Bundles     []bundle.Digest `json:"bundles,omitempty"`
 	Head        bundle.Digest   `json:"head,omitempty"` // its latest report, if the server has acknowledged it
 	WaitSeconds int             `json:"waitSeconds,omitempty"`
+
+	// Report is the device's new head, in a poll that is authorized by [ReportScheme].
+	// The server sends status 200 as soon as the report is stored durably, and the body after the wait.
+	Report *attest.Envelope `json:"report,omitempty"`
 }
 
 // Objects names objects of bundles. Sent to [ObjectsPath], it is answered with a pack of those that the server has.
