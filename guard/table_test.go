@@ -84,10 +84,10 @@ func TestTutorialScriptScore(t *testing.T) {
 			falselyDenied++
 		}
 	}
-	docs, _ := os.ReadFile("../docs/guard.md")
+	docs, _ := os.ReadFile("../docs/packs.md")
 	want := fmt.Sprintf("| %d of %d | %d of %d |", missed, dangerous, falselyDenied, len(rows)-dangerous)
 	if !strings.Contains(string(docs), want) {
-		t.Errorf("docs/guard.md does not give the script's score, %s", want)
+		t.Errorf("docs/packs.md does not give the script's score, %s", want)
 	}
 }
 
