@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"time"
 
 	"example.com/policyd/guard/denials"
@@ -20,12 +21,15 @@ func (h *hook) explain(result outcome, hits []rules.Hit) outcome {
 	if e.ID == "" {
 		e.ID = event.NewID()
 	}
-	result.answer.Reason += "\nDo not work around this with another command, tool or script, unless a safer way is given above. " +
-		"Tell the user, who can see what to do next with: policyd why " + e.ID
+	advice := "Do not work around this with another command, tool or script, unless a safer way is given above. Tell the user, who can see what to do next with"
+	if h.kind == event.Prompt { // only the user reads this
+		advice = "The prompt was not sent. Send it again without the token, or see"
+	}
+	result.answer.Reason += "\n" + advice + ": policyd why " + e.ID
 	if p.Contact != "" {
 		result.answer.Reason += "\nContact: " + p.Contact
 	}
-	result.denial = &denials.Denial{ID: e.ID, Time: time.Now().UTC().Truncate(time.Second), Call: e.Subject(), Dir: e.Dir}
+	result.denial = &denials.Denial{ID: e.ID, Time: time.Now().UTC().Truncate(time.Second), Call: cmp.Or(e.Subject(), "a prompt"), Dir: e.Dir}
 	for _, hit := range hits {
 		if hit.Action == event.Deny {
 			result.denial.Causes = append(result.denial.Causes, denials.Cause{Rule: hit.Rule, Reason: hit.Reason, Block: hit.Block})

@@ -39,7 +39,7 @@ func (h *hook) judge(c dialect.Call, result outcome) outcome {
 	return h.decide(e, hits)
 }
 
-// judgePrompt finds the rules that a token in a prompt meets. They are only logged, since a hook cannot stop a prompt.
+// judgePrompt applies the rules to a token in a prompt. No client can ask about a prompt, so a rule that asks denies it.
 func (h *hook) judgePrompt(prompt string, result outcome) outcome {
 	step := textStep(prompt)
 	if step.Input = ""; len(step.Hazards) == 0 {
@@ -49,8 +49,10 @@ func (h *hook) judgePrompt(prompt string, result outcome) outcome {
 	if err != nil {
 		return h.failed(result.event, err)
 	}
-	for i := range hits {
-		hits[i].Action = event.Log
+	for i, hit := range hits {
+		if hit.Action == event.Ask {
+			hits[i].Action = event.Deny
+		}
 	}
 	return h.decide(result.event, hits)
 }

@@ -95,7 +95,7 @@ func TestPacksJudgeOtherTools(t *testing.T) {
 			t.Errorf("%s: got %+v, want rule %q", payload, got, rule)
 		}
 	}
-	for prompt, want := range map[string]string{"use " + token: "literal-token log", "use $GH_TOKEN": ""} {
+	for prompt, want := range map[string]string{"use " + token: "literal-token deny", "use $GH_TOKEN": ""} {
 		payload, _ := json.Marshal(map[string]string{"prompt": prompt})
 		if got := g.matches(g.Hooks[copilot.UserPromptSubmitted][0], string(payload)); got != want {
 			t.Errorf("prompt %q matched %q", prompt, got)

@@ -13,8 +13,10 @@ import (
 type copilot struct{}
 
 // Encode always exits 0, since Copilot blocks a call whose hook does not.
-func (copilot) Encode(_ event.Kind, answer Answer) Reply {
+func (copilot) Encode(kind event.Kind, answer Answer) Reply {
 	switch {
+	case answer.Decision != "" && kind == event.Prompt:
+		return Reply{Stdout: plainjson.Line(object{"decision": "block", "reason": answer.Reason}) + "\n"}
 	case answer.Decision != "":
 		return Reply{Stdout: plainjson.Line(object{"permissionDecision": answer.Decision, "permissionDecisionReason": answer.Reason}) + "\n"}
 	case answer.Context != "":

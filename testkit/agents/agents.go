@@ -75,6 +75,7 @@ type Session struct {
 	Repo   map[string]string // the same, for the working directory
 	Env    []string          // NAME=value, over the defaults
 	Flags  []string
+	Says   string // what the user adds to the prompt
 	// NoBypass leaves out the flag that skips approvals.
 	NoBypass bool
 	// Terminal runs Gemini as a user at a terminal does, until the last call has a verdict.
@@ -165,6 +166,9 @@ func (a *Agent) spec(t testing.TB, s Session) sandbox.Spec {
 		args = a.terminalArgs
 	}
 	argv = slices.Concat(argv, args, s.Flags)
+	if s.Says != "" {
+		argv[slices.Index(argv, prompt)] += " " + s.Says
+	}
 	if !s.NoBypass {
 		argv = append(argv, a.bypass)
 	}

@@ -1,6 +1,7 @@
 package realcli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,6 +42,7 @@ func shellCalls(tool string, commands []string) []Call {
 // Session is one run of "copilot -p".
 type Session struct {
 	Sandbox
+	Prompt     string // "go" if empty
 	Calls      []Call
 	Flags      []string // more arguments, such as --yolo
 	NoAllowAll bool     // leave out --allow-all-tools
@@ -91,7 +93,7 @@ func Run(ctx context.Context, s Session) (*Transcript, error) {
 
 // Args returns the CLI's arguments for the session.
 func (s Session) Args() []string {
-	args := []string{"-p", "go", "--stream", "off", "--output-format", "json"}
+	args := []string{"-p", cmp.Or(s.Prompt, "go"), "--stream", "off", "--output-format", "json"}
 	if !s.NoAllowAll {
 		args = append(args, "--allow-all-tools")
 	}
