@@ -57,6 +57,11 @@ type installation struct {
 	bundle bundle.Digest
 	system bundle.OS
 	paths  bundle.Paths
+	lifted string // the rules that its grants lift, each on a line
+}
+
+func installationOf(status *Status, directives bundle.Directives) installation {
+	return installation{status.Bundle, status.Facts.OS, status.Findings.Paths, strings.Join(directives.After(status.Live.Ended).Lifted(), "\n")}
 }
 
 // expectation holds what an installation must have, for each kind of part that there is.
@@ -72,6 +77,7 @@ type expectedPart struct {
 	client         string // empty if all clients share it
 	needed         bool
 	file, registry bundle.Digest
+	followsGrants  bool
 	shared         bool     // someone else may hold its place
 	fileOnly       []string // settings that the registry form cannot hold, so that the file must be there too
 }
@@ -88,21 +94,27 @@ func (e *Examiner) Examine(device bundle.Device, status *Status) Observation {
 			seen.Unexamined = e.Releases.Manifest(status.Policy) == nil && e.Releases.Manifest(status.Release) == nil
 			return fmt.Sprintf("runs bundle %s, which no known release gives it", status.Bundle.Short())
 		}
-		want, known := e.expect(installation{status.Bundle, status.Facts.OS, status.Findings.Paths})
+		directives, onRecord := e.heldDirectives(device, status)
+		want, known := e.expect(installationOf(status, directives))
 		if !known {
 			return fmt.Sprintf("bundle %s has no known policy for %s", status.Bundle.Short(), status.Facts.OS)
 		}
-		if difference := want.compare(&status.Findings, seen); difference != "" {
-			return difference
+		difference := want.compare(&status.Findings, seen)
+		if difference == "" && status.Live.Release != 0 { // an agent from before live rules has none
+			difference = liveDifference(&want.index, directives, status, seen)
 		}
-		return e.liveDifference(device, &want.index, status, seen)
+		if difference != "" && !onRecord && want.fixedPartsMatch(&status.Findings) {
+			seen.Unexamined = true
+			return "holds the blocks and grants of a release that is not on record"
+		}
+		return difference
 	})
 }
 
 // ExamineOwn is [Examiner.Examine] for the device itself, which has verified its bundle and directives already.
 func ExamineOwn(index *bundle.Index, directives bundle.Directives, status *Status) Observation {
 	return observe(status, func(seen *Observation) string {
-		want := expectationOf(index, status.Facts.OS, status.Findings.Paths)
+		want := expectationOf(index, installationOf(status, directives))
 		return cmp.Or(want.compare(&status.Findings, seen), liveDifference(index, directives, status, seen))
 	})
 }
@@ -203,7 +215,7 @@ func (e *Examiner) expect(at installation) (expectation, bool) {
 	if index == nil || !slices.Contains(bundle.Systems(), at.system) {
 		return want, false
 	}
-	want = expectationOf(index, at.system, at.paths)
+	want = expectationOf(index, at)
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -214,10 +226,10 @@ func (e *Examiner) expect(at installation) (expectation, bool) {
 	return want, true
 }
 
-func expectationOf(index *bundle.Index, system bundle.OS, paths bundle.Paths) (want expectation) {
-	rendered := index.Render(system, paths)
+func expectationOf(index *bundle.Index, at installation) (want expectation) {
+	rendered := index.Render(at.system, at.paths).Lift(strings.Split(at.lifted, "\n"))
 	for _, slot := range client.Slots() {
-		part := expectedPart{kind: Kind(slot.Kind), client: slot.Slot.Client(), shared: !slot.DropIn}
+		part := expectedPart{kind: Kind(slot.Kind), client: slot.Slot.Client(), shared: !slot.DropIn, followsGrants: slot.CopiesRules}
 		if document := rendered.Documents[slot.Slot]; len(document) > 0 {
 			part.needed, part.file, part.registry = true, bundle.Sum(document), bundle.Sum(document)
 			if slot.Registry.Value == "" {
@@ -231,5 +243,5 @@ func expectationOf(index *bundle.Index, system bundle.OS, paths bundle.Paths) (w
 		files.file = bundle.TreeDigest(index.Files)
 	}
 	live := bundle.Index{GuardLevel: index.GuardLevel, GuardMode: index.GuardMode, Contact: index.Contact}
-	return expectation{append(want.parts, files, expectedPart{kind: Guard, needed: index.GuardLevel > 0}), live, index.Targets[system].Unguarded}
+	return expectation{append(want.parts, files, expectedPart{kind: Guard, needed: index.GuardLevel > 0}), live, index.Targets[at.system].Unguarded}
 }

@@ -6,20 +6,24 @@ import (
 	"example.com/policyd/bundle"
 )
 
-// liveDifference looks up the directives that a device says it holds, and compares its live rules with them.
-func (e *Examiner) liveDifference(device bundle.Device, index *bundle.Index, status *Status, seen *Observation) string {
-	if status.Live.Release == 0 { // an agent from before live rules
-		return ""
+// heldDirectives looks up those that a device says it holds. If a restore has lost their release, which may have
+// changed none, it returns those of the release that published the device's policy.
+func (e *Examiner) heldDirectives(device bundle.Device, status *Status) (held bundle.Directives, onRecord bool) {
+	if status.Live.Release == 0 {
+		return nil, true
 	}
 	if m := e.Releases.Manifest(status.Live.Release); m != nil {
-		return liveDifference(index, m.DirectivesFor(device), status, seen)
+		return m.DirectivesFor(device), true
 	}
-	// A restore has lost that release, which may have changed no directive.
-	if m := e.Releases.Manifest(status.Policy); m != nil && liveDifference(index, m.DirectivesFor(device), status, seen) == "" {
-		return ""
+	if m := e.Releases.Manifest(status.Policy); m != nil {
+		held = m.DirectivesFor(device)
 	}
-	seen.Unexamined = true
-	return "holds the blocks and grants of a release that is not on record"
+	return held, false
+}
+
+// fixedPartsMatch reports whether the parts that no directive changes are as they should be.
+func (want expectation) fixedPartsMatch(found *Findings) bool {
+	return !slices.ContainsFunc(want.parts, func(part expectedPart) bool { return !part.followsGrants && part.difference(found) != "" })
 }
 
 // liveDifference recomputes the live rules. A policy without guard rules has no hook that would read them.

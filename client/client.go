@@ -71,6 +71,8 @@ type Spec struct {
 	DropIn bool
 	// RunsHooks says that the document names programs, so it is installed only once they are in place.
 	RunsHooks bool
+	// CopiesRules says that the document repeats guard rules in the client's own form. A device leaves out those that a grant lifts.
+	CopiesRules bool
 
 	Syntax  Syntax
 	MaxSize int64 // in bytes, past which the client does not load the file; 0 for no limit

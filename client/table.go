@@ -113,7 +113,7 @@ var Table = []Client{{
 		},
 	}, {
 		Slot: GeminiPolicies, Kind: string(GeminiPolicies), Level: 2,
-		Folder: geminiFolder, File: "policies/50-policyd.toml", DropIn: true, Syntax: TOML,
+		Folder: geminiFolder, File: "policies/50-policyd.toml", DropIn: true, CopiesRules: true, Syntax: TOML,
 	}},
 }, {
 	Name: "cursor", Title: "Cursor", Programs: []string{"cursor", "cursor-agent"}, UserFolders: []string{".cursor"},

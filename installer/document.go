@@ -38,7 +38,7 @@ type document struct {
 
 // newDocuments returns a document for each slot of the table, with nothing found yet.
 func (p *pass) newDocuments() []*document {
-	rendered := p.bundle.Render(platform.OS, p.paths())
+	rendered := p.bundle.Render(platform.OS, p.paths()).Lift(p.directives.Lifted())
 	var documents []*document
 	for _, place := range p.layout.Places {
 		preferred := p.options.SettingsInRegistry

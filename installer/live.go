@@ -11,7 +11,7 @@ import (
 	"example.com/policyd/problem"
 )
 
-// SetDirectives gives the blocks and grants that later passes write into the live rules.
+// SetDirectives gives the blocks and grants that later passes write into the live rules, and apply to the clients' copies of rules.
 func (in *Installer) SetDirectives(directives bundle.Directives) {
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -108,21 +108,11 @@ func (g *group) reportUngoverned(at finding.Position, name string) {
 // addClients adds the documents and smoke tests of the clients besides Copilot to a system's target.
 func (g *group) addClients(target *bundle.Target, system bundle.OS, out declarative.Output, hooks copilot.Hooks, lifted lifts) {
 	for _, c := range g.clients {
-		guard := g.declarative.Guard(out, c.Info().Name, g.config.liftedRules())
+		guard := g.declarative.Guard(out, c.Info().Name)
 		settings := liftSettings(c.merged, c.prefix(), lifted.of(liftSetting)).Value().(compile.Object)
 		documents, requires := c.Compile(system, guard, settings)
 		target.Smoke = append(target.Smoke, g.suite.ClientSmoke(g.name, system, c.Client, guard, hooks, len(lifted) > 0)...)
 		maps.Copy(target.Documents, documents)
 		target.Requires = slices.Compact(slices.Sorted(slices.Values(append(target.Requires, requires...))))
 	}
-}
-
-// liftedRules lists the rules that any exception names.
-func (c *config) liftedRules() (names []string) {
-	for _, e := range c.Exceptions {
-		for _, rule := range e.Lift.Rules {
-			names = append(names, rule.Value)
-		}
-	}
-	return names
 }

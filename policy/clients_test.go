@@ -107,12 +107,10 @@ rules:
   part: {program: git, subcommand: push, reason: R}
   narrower: {program: npm, args: [-g], reason: R}
   logged: {program: scp, mode: log, reason: R}
-  lifted: {program: ssh, reason: R}
 `
 	policies := func(mode string) string {
 		return bundleOf(accepted(t, files{
-			"policy.yaml": allClients + "exceptions: [{group: default, lift: {rules: [lifted]}, reason: R, until: 2099-01-01}]",
-			"guard.yaml":  "mode: " + mode + guard, "managed-settings.json": `{"allowManagedHooksOnly": true}`,
+			"policy.yaml": allClients, "guard.yaml": "mode: " + mode + guard, "managed-settings.json": `{"allowManagedHooksOnly": true}`,
 		}), bundle.DefaultGroup).Targets[bundle.Linux].Documents[client.GeminiPolicies]
 	}
 	if got := policies("deny"); strings.Count(got, "[[rule]]") != 2 || !strings.Contains(got, `["nc"]`) || !strings.Contains(got, `["git push"]`) {

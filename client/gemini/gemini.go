@@ -50,17 +50,15 @@ func entry(system bundle.OS, hook compile.Hook) compile.Object {
 }
 
 func policies(denials []compile.Denial) string {
-	var rules []any
+	var text strings.Builder
 	for _, denial := range denials {
-		rules = append(rules, compile.Object{
+		rule := compile.Object{
 			"toolName": "run_shell_command", "commandPrefix": denial.Prefixes, "decision": "deny", "priority": 999,
 			"denyMessage": "Company policy, rule " + denial.Rule + ": " + denial.Reason,
-		})
+		}
+		text.WriteString(bundle.RuleCopy(denial.Rule, compile.TOML(compile.Object{"rule": []any{rule}})))
 	}
-	if rules == nil {
-		return ""
-	}
-	return compile.TOML(compile.Object{"rule": rules})
+	return text.String()
 }
 
 var tools = map[string]compile.Tool{

@@ -75,7 +75,7 @@ func (f *grantFlags) grant(cmd *cobra.Command, args []string) error {
 	if err := r.checkGrant(grant); err != nil {
 		return err
 	}
-	r.warnOfGeminiRules(grant.Rules)
+	r.noteGeminiRules(grant.Rules)
 	return f.publish(r, bundle.Directive{Grant: &grant})
 }
 
@@ -108,14 +108,14 @@ func (r *release) grantForDenial(id string, rules []string) (bundle.Grant, error
 	return grant, nil
 }
 
-// warnOfGeminiRules names the rules that Gemini also has as its own, which the guard cannot lift.
-func (r *release) warnOfGeminiRules(rules []string) {
+// noteGeminiRules names the rules that Gemini also has as its own, and reads only when it starts.
+func (r *release) noteGeminiRules(rules []string) {
 	bundles := slices.Collect(maps.Values(r.bundles))
 	for _, rule := range rules {
 		if slices.ContainsFunc(bundles, func(b *bundle.Bundle) bool {
 			return strings.Contains(b.Targets[bundle.Linux].Documents[client.GeminiPolicies], "rule "+rule+":")
 		}) {
-			r.say("Gemini has %s among its own rules too, and goes on denying; an exception in policy.yaml lifts it there.", rule)
+			r.say("Gemini has %s among its own rules too, so a Gemini session that is open must be restarted.", rule)
 		}
 	}
 }

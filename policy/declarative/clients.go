@@ -36,8 +36,7 @@ func (s *Policy) Asking() (names []string) {
 }
 
 // Guard returns the guard of out for another client: the same command lines, with the client's name.
-// The rules that are ever lifted get no [compile.Denial], since only the guard can lift a rule.
-func (s *Policy) Guard(out Output, client string, lifted []string) compile.Guard {
+func (s *Policy) Guard(out Output, client string) compile.Guard {
 	guard := compile.Guard{ManagedHooksOnly: out.Settings[copilot.ManagedHooksOnly] == true}
 	for _, name := range slices.Sorted(maps.Keys(out.Hooks)) {
 		for _, entry := range out.Hooks[name] {
@@ -54,7 +53,7 @@ func (s *Policy) Guard(out Output, client string, lifted []string) compile.Guard
 		guard.Hooks = append(guard.Hooks, compile.Hook{Kind: event.SessionStart, Banner: inPolicyDir(BannerPath)})
 	}
 	for _, rule := range s.Listing() {
-		if prefixes := rule.prefixes(); rule.Action == event.Deny && len(prefixes) > 0 && !slices.Contains(lifted, rule.Name) {
+		if prefixes := rule.prefixes(); rule.Action == event.Deny && len(prefixes) > 0 {
 			guard.Denials = append(guard.Denials, compile.Denial{Rule: rule.Name, Reason: rule.compiled()[0].Reason, Prefixes: prefixes})
 		}
 	}
