@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/theupdateframework/go-tuf/v2/metadata"
 
@@ -59,6 +60,10 @@ func (r *Repository) Pending(ctx context.Context) (*Proposal, error) {
 	}
 	if len(r.Roots) == 0 || stored.Base != r.Server.Release || r.Latest != nil && manifest.Version <= r.Latest.Manifest.Version {
 		return nil, problem.New(wire.CodeConflict, "its author should run their command again", "the proposal is out of date")
+	}
+	if plan := manifest.Rollout; plan != nil && plan.Stages[plan.Promoted].NotBefore.Equal(manifest.Created) && plan.SettlesSoon(time.Now()) {
+		return nil, problem.New(wire.CodeConflict, "its author should run their command again",
+			"the proposal is out of date: its stages were timed on %s, so a halt could soon take no device back", manifest.Created.Format(time.DateOnly))
 	}
 	bundles, err := r.bundlesOf(ctx, manifest, nil)
 	if err != nil {

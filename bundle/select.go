@@ -155,6 +155,13 @@ func (r *Rollout) Allows(stage int, now time.Time) bool {
 	return !now.Before(r.Stages[stage].NotBefore) && (!r.Manual || stage <= r.Promoted)
 }
 
+// SettlesSoon reports whether a stage that opens now would leave too little time for a halt to take its devices back.
+// The rollout then needs a new schedule, which an admin signs.
+func (r *Rollout) SettlesSoon(now time.Time) bool {
+	const margin = 4 * 24 * time.Hour // a long weekend, in which few devices would show a fault
+	return r.Settles.Sub(now) < margin
+}
+
 // StageOf returns the index of the first stage that includes a device.
 func (r *Rollout) StageOf(device Device) int {
 	group, percentile := r.Next.GroupOf(device), device.ID.Percentile()

@@ -60,7 +60,7 @@ func errNotActive(standing api.Standing) error {
 // stateOf returns the state of a release's rollout.
 func (s *replica) stateOf(repo *repository) rollout.State {
 	plan := repo.manifest().Rollout
-	state := rollout.Start(plan)
+	state := rollout.Start(plan, repo.published[plan.Next.Version])
 	if stored := s.rolloutState.Load(); stored != nil && stored.Policy == plan.Next.Version {
 		state = *stored
 	}

@@ -63,9 +63,9 @@ func (s State) Gate(plan *bundle.Rollout, counts Counts, now time.Time) Gate {
 	switch n := counts.stragglers(); {
 	case n > 0 && patient:
 		return Gate{Wait: ForDevices, Devices: n}
-	case last || plan.Allows(s.Stage+1, now):
+	case last || plan.Allows(s.Stage+1, now) && !plan.SettlesSoon(now):
 		return Gate{}
-	case plan.Manual:
+	case plan.Manual || plan.SettlesSoon(now):
 		return Gate{Wait: ForPromotion}
 	}
 	return Gate{Wait: ForSchedule, Until: plan.Stages[s.Stage+1].NotBefore}

@@ -67,9 +67,10 @@ type Halt struct {
 	Rise float64 `json:"rise,omitempty"`
 }
 
-// Start returns the state of a rollout that has just been published.
-func Start(plan *bundle.Rollout) State {
-	return State{Format: Format, Policy: plan.Next.Version, Phase: Running, Opened: plan.Stages[0].NotBefore}
+// Start returns the first state of a rollout. Its first stage opens when it is published, which may be days after it was drafted.
+func Start(plan *bundle.Rollout, published time.Time) State {
+	opened := slices.MaxFunc([]time.Time{plan.Stages[0].NotBefore, published}, time.Time.Compare)
+	return State{Format: Format, Policy: plan.Next.Version, Phase: Running, Opened: opened}
 }
 
 // AfterRestore returns the state to use once a restore has been noticed at a time.

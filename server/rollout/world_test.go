@@ -52,7 +52,7 @@ func (w *world) publish(edit func(*bundle.Manifest)) {
 	draft.Version, draft.Created = draft.Version+1, w.now
 	edit(&draft)
 	if w.manifest = &draft; draft.Rollout != nil && draft.Rollout.Next.Version != w.state.Policy {
-		w.state = rollout.Start(draft.Rollout)
+		w.state = rollout.Start(draft.Rollout, w.now)
 	}
 }
 
