@@ -8,17 +8,18 @@ import (
 	"example.com/policyd/bundle"
 )
 
-// Within returns a copy of p whose exceptions lift nothing that limit does not lift for the same device at the same time.
+// within returns a copy of p whose exceptions lift nothing that limit neither lifts for the same device at the same time, nor removes.
 // It can only choose among p's bundles, so an exception may go with another that overlaps it.
-func Within(p, limit *bundle.Policy, now time.Time) bundle.Policy {
+func within(p, limit *bundle.Policy, removed *removals, now time.Time) bundle.Policy {
 	cut := *p
 	cut.Groups = map[string]bundle.Group{}
-	t := trimmer{lifts: liftsOf(p), allowed: liftsOf(limit), ends: map[string]time.Time{}, now: now}
+	t := trimmer{lifts: liftsOf(p), allowed: liftsOf(limit), removed: removed, ends: map[string]time.Time{}, now: now}
 	for name, group := range p.Groups {
-		kept := bundle.Group{Timeline: t.trim(group.Timeline, limit.Groups[name].Timeline)}
+		kept := bundle.Group{Timeline: t.trim(bundle.Device{Group: name}, group.Timeline, limit.Groups[name].Timeline)}
 		place := map[string]int{} // devices with the same timeline share an override
 		for _, id := range excepted(group, limit.Groups[name]) {
-			timeline := t.trim(group.TimelineOf(id), limit.TimelineOf(bundle.Device{ID: id, Group: name}))
+			device := bundle.Device{ID: id, Group: name}
+			timeline := t.trim(device, group.TimelineOf(id), limit.TimelineOf(device))
 			if slices.EqualFunc(timeline, kept.Timeline, sameSpan) {
 				continue
 			}
@@ -41,9 +42,9 @@ func Within(p, limit *bundle.Policy, now time.Time) bundle.Policy {
 	return cut
 }
 
-// Limit is [Within], and also reports whether that ends anything that would still hold.
-func Limit(p, limit *bundle.Policy, now time.Time) (cut bundle.Policy, ended bool) {
-	cut, whole := Within(p, limit, now), Within(p, p, now)
+// limitTo is [within], and also reports whether that ends anything that would still hold.
+func limitTo(p, limit *bundle.Policy, removed *removals, now time.Time) (cut bundle.Policy, ended bool) {
+	cut, whole := within(p, limit, removed, now), within(p, p, nil, now)
 	return cut, !Same(&cut, &whole, now)
 }
 
@@ -51,10 +52,11 @@ func Limit(p, limit *bundle.Policy, now time.Time) (cut bundle.Policy, ended boo
 type trimmer struct {
 	lifts, allowed map[string][]string  // of each policy, by exception
 	ends           map[string]time.Time // when each exception that is left ends, on its last device
+	removed        *removals
 	now            time.Time
 }
 
-func (t trimmer) trim(timeline, limit bundle.Timeline) (kept bundle.Timeline) {
+func (t trimmer) trim(device bundle.Device, timeline, limit bundle.Timeline) (kept bundle.Timeline) {
 	allowedUntil := map[string]time.Time{}
 	for _, span := range limit {
 		for _, name := range span.Exceptions {
@@ -67,7 +69,7 @@ func (t trimmer) trim(timeline, limit bundle.Timeline) (kept bundle.Timeline) {
 	for _, span := range timeline[:last] {
 		for _, name := range span.Exceptions {
 			for _, lift := range t.lifts[name] {
-				if until := allowedUntil[lift]; until.Before(span.Until) {
+				if until := allowedUntil[lift]; until.Before(span.Until) && !t.removed.removes(lift, device) {
 					span.Until = until
 				}
 			}
@@ -111,9 +113,10 @@ func Amend(draft *bundle.Manifest, next bundle.Policy) {
 	plan.Next, draft.Rollout = next, &plan
 }
 
-// Withdraw ends, for every device, what the policy being rolled out no longer excepts. It reports whether there was any.
-func Withdraw(draft *bundle.Manifest) bool {
-	cut, ended := Limit(&draft.Current, &draft.Rollout.Next, draft.Created)
+// Withdraw ends, for every device, what the policy being rolled out still has and no longer excepts. It reports whether there was any.
+func Withdraw(draft *bundle.Manifest, bundles map[bundle.Digest]*bundle.Bundle) bool {
+	current, next := &draft.Current, &draft.Rollout.Next
+	cut, ended := limitTo(current, next, removalsOf(current, next, bundles), draft.Created)
 	if ended {
 		draft.Current = cut
 	}

@@ -44,7 +44,7 @@ func TestWithinLiftsOnlyWhatBothPoliciesLift(t *testing.T) {
 	for seed := range uint64(2000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		p, limit := randomExceptions(random), randomExceptions(random)
-		cut := Within(&p, &limit, noon)
+		cut := within(&p, &limit, nil, noon)
 		for _, id := range devices {
 			for hour := range 7 {
 				lifted := func(p *bundle.Policy) string {
@@ -64,11 +64,11 @@ func TestWithdrawShortensTheCurrentPolicyAlone(t *testing.T) {
 	late, early := noon.Add(2*time.Hour), noon.Add(time.Hour)
 	published := excepting(late)
 	draft := &bundle.Manifest{Created: noon, Current: published, Rollout: &bundle.Rollout{Next: excepting(late)}}
-	if Withdraw(draft) {
+	if Withdraw(draft, nil) {
 		t.Error("it withdrew an exception that is kept")
 	}
 	draft.Rollout.Next = excepting(early)
-	if want, was := excepting(early), excepting(late); !Withdraw(draft) || !Same(&draft.Current, &want, noon) || !Same(&published, &was, noon) {
+	if want, was := excepting(early), excepting(late); !Withdraw(draft, nil) || !Same(&draft.Current, &want, noon) || !Same(&published, &was, noon) {
 		t.Errorf("the draft has %+v, and the release before it %+v", draft.Current, published)
 	}
 }

@@ -77,6 +77,15 @@ func CheckEmpty(dir string, empty, allowed bool) error {
 
 // PlanPush puts a policy in a draft. With an error, the plan still says what would have changed.
 func PlanPush(draft bundle.Manifest, push Push, fleet Fleet) (Plan, error) {
+	plan, err := planPush(draft, push, fleet)
+	if err != nil || plan.Action != ByStages && !fleet.Unfinished(&plan.Draft) {
+		return plan, err
+	}
+	push.Exceptions = removalsOf(&plan.Draft.Current, &push.Policy, push.Bundles).keepGrants(draft.Directives, push.Exceptions)
+	return planPush(draft, push, fleet)
+}
+
+func planPush(draft bundle.Manifest, push Push, fleet Fleet) (Plan, error) {
 	regranted := SetExceptions(&draft, push.Exceptions)
 	plan, next := Plan{Action: AtOnce, Draft: draft}, &push.Policy
 	if draft.Current.Groups == nil { // the first release
@@ -100,7 +109,7 @@ func PlanPush(draft bundle.Manifest, push Push, fleet Fleet) (Plan, error) {
 		case unfinished && !push.Now && OnlyExceptions(draft.Newest(), next):
 			plan.Action, plan.Before = AmendExceptions, draft.Newest()
 			Amend(&plan.Draft, *next)
-			plan.withdrawExceptions()
+			plan.withdrawExceptions(push.Bundles)
 			return plan, nil
 		}
 	}
@@ -134,14 +143,14 @@ func (plan *Plan) replace(push Push, fleet Fleet) error {
 	default:
 		plan.Action = ByStages
 		Begin(&plan.Draft, push.Policy, stages, len(plan.Lockouts) > 0)
-		plan.withdrawExceptions()
+		plan.withdrawExceptions(push.Bundles)
 	}
 	return nil
 }
 
 // withdrawExceptions ends at once each exception that the staged policy drops, so that no halt brings it back.
-func (plan *Plan) withdrawExceptions() {
-	if uncut := plan.Draft.Current; Withdraw(&plan.Draft) {
+func (plan *Plan) withdrawExceptions(bundles map[bundle.Digest]*bundle.Bundle) {
+	if uncut := plan.Draft.Current; Withdraw(&plan.Draft, bundles) {
 		plan.Uncut = &uncut
 	}
 }

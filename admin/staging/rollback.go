@@ -45,7 +45,7 @@ func PlanRollback(draft bundle.Manifest, earlier bundle.Policy, exact bool, flee
 			today = &draft.Current
 		}
 		plan.KeepsAssignments = !maps.Equal(today.Assignments, earlier.Assignments)
-		earlier, plan.KeepsWithdrawals = Limit(&earlier, today, draft.Created)
+		earlier, plan.KeepsWithdrawals = limitTo(&earlier, today, nil, draft.Created)
 		earlier.Assignments = today.Assignments
 		if changesNothing() {
 			return plan, problem.New(CodeOnlyGrants, "pass --exact, or name an earlier release", "nothing else differs in release %d; nothing was published", earlier.Version)
