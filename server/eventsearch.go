@@ -80,7 +80,7 @@ func checkEventQuery(query api.EventQuery) error {
 }
 
 // record puts a search in the audit trail, unless it continues one that was put there lately.
-// Its text is redacted, since one may search for a secret that has leaked.
+// One may search for a secret that has leaked, so its text is redacted, and a lone word of a password's length is left out.
 func (s *eventSearchService) record(ctx context.Context, actor string, filter api.EventFilter, continues bool) error {
 	key := actor + plainjson.Line(filter)
 	s.mu.Lock()
@@ -94,7 +94,7 @@ func (s *eventSearchService) record(ctx context.Context, actor string, filter ap
 	if known && continues {
 		return nil
 	}
-	filter.Text = redact.Text(filter.Text)
+	filter.Text = redact.Typed(filter.Text)
 	if err := s.store.Record(ctx, actor, "search events", plainjson.Line(filter)); err != nil {
 		return err
 	}

@@ -127,11 +127,11 @@ func TestSearchingPagingFollowingAndErasing(t *testing.T) {
 		other := rig.NewAdmin(t)
 		rig.WriteFiles(t, other.Home, map[string]string{"token": company.Ctl("tokens", "create", "the-"+role, "--role", role).OK()})
 		other.Ctl("login", company.Server.URL, "--token-file", filepath.Join(other.Home, "token")).OK()
-		other.Ctl("events", "--text", "by-"+role).Expect(exit)
+		other.Ctl("events", "--text", "by "+role).Expect(exit)
 		other.Ctl("events", "erase", all[0].ID, "--yes").Expect(2, "admin role")
 	}
 	company.Ctl("events", "erase", all[0].ID, "--yes").Expect(0, "Erased 1 event.")
 	company.Ctl("events", "erase", "--user", "root", "--yes").Expect(0, "Erased 2 events.")
 	company.Ctl("events", "--user", "root").Expect(0, "No stored event matches", "had policyd stopped")
-	company.Ctl("audit").Expect(0, "by-auditor", "user=root: 2 erased")
+	company.Ctl("audit").Expect(0, "by auditor", "user=root: 2 erased")
 }
