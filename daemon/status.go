@@ -94,6 +94,7 @@ func (s *Status) judge(stored *state, seen *attest.Observation) {
 	now := stored.now()
 	s.Group = stored.manifest.Newest().GroupOf(device)
 	s.Verdict = attest.Judge(attest.Case{Device: &device, Heard: now, Seen: seen, Latest: stored.manifest, Now: now}, attest.DefaultThresholds())
+	s.Overdue = false // only the server knows when it published the release, and the company's grace period
 	switch {
 	case s.State == attest.Drifted && s.ReportOnly:
 		s.Remedy = remedyForReportOnly
