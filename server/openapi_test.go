@@ -76,7 +76,7 @@ var operations = map[string]operation{
 	"GET /v1/repo/{name...}":        {"A file of the TUF repository", "", nil, binary},
 	"POST /v1/device/join":          {"Enrol the key that signs the request", "", wire.Join{}, wire.Joined{}},
 	"POST /v1/device/return":        {"Show a receipt to a server that has forgotten the device", "", wire.Return{}, nil},
-	"POST /v1/device/poll":          {"Wait for a change: a tar file of repository files, or 204", "", wire.Poll{}, media("application/x-tar")},
+	"POST /v1/device/poll":          {"Wait for a change: a tar file of repository files, or nothing. With a report, status 200 says at once that it is stored", "", wire.Poll{}, media("application/x-tar")},
 	"POST /v1/device/events":        {"Store events durably, each once", "", wire.Events{}, wire.EventsStored{}},
 	"POST /v1/events/search":        {"One page of events, with the coverage on the first", "", api.EventQuery{}, api.EventPage{}},
 	"POST /v1/events/summary":       {"The use of each rule or MCP server over a period", "", api.SummaryQuery{}, api.EventSummary{}},
