@@ -1,15 +1,39 @@
 package main
 
 import (
+	"strings"
 	"testing"
+	"time"
 
+	"example.com/policyd/attest"
+	"example.com/policyd/testkit/rig"
 	"example.com/policyd/testkit/testenv"
 )
 
 // Its last steps fail unless the device is protected.
 func TestDemoRuns(t *testing.T) {
 	testenv.FullRun(t, "the built programs")
-	if err := run(t.Context(), "127.0.0.1:0", false); err != nil {
+	if err := run(t.Context(), "127.0.0.1:0", nil); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestTheSimulatedFleetHasEvidenceThatVerifies(t *testing.T) {
+	testenv.FullRun(t, "the built programs")
+	err := run(t.Context(), "127.0.0.1:0", func(d *demo) {
+		status := rig.Decode[rig.FleetStatus](t, d.do("policyctl", "status", "--json", "--limit", "1"))
+		for _, state := range []attest.State{attest.Compliant, attest.Excepted, attest.Pending, attest.Conflict, attest.Drifted, attest.Failed, attest.Silent} {
+			if status.States[state] == 0 {
+				t.Errorf("no device is %s: %v", state, status.States)
+			}
+		}
+		if status.States[attest.Compliant] < simulated*3/4 || len(status.Clients) < 4 || len(status.Rules) == 0 {
+			t.Errorf("the fleet: %+v", status.Status)
+		}
+		d.do("policyctl", "evidence", "export", "past.evidence", "--from", time.Now().AddDate(0, 0, -historyDays).Format(time.DateOnly))
+		if verified := d.do("policyctl", "verify", "past.evidence"); !strings.Contains(verified, "XXX") {
+			t.Errorf("policyctl verify:\n%s", verified)
+		}
+	})
+	testenv.Check(t, err)
 }

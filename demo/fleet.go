@@ -1,79 +1,74 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bench/fleetsim"
 	"example.com/policyd/bundle"
-	"example.com/policyd/problem"
-	"example.com/policyd/sync/wire"
 )
 
-const (
-	simulated   = 240
-	neverJoined = 6
-	pilots      = 20
-	// wakeInterval spreads the laptops' first contact over a few minutes, which the trend then shows.
-	wakeInterval = time.Second
-)
-
-// simulate adds a fleet with the usual troubles, starts a rollout, and waits for Ctrl-C.
-func (d *demo) simulate(address, joinToken string) error {
-	token, err := wire.ParseJoinToken(joinToken)
-	if err != nil {
-		return err
-	}
-	fleet := fleetsim.Fleet{Via: &http.Transport{MaxIdleConnsPerHost: simulated}, Directed: true, Fail: func(facts attest.Facts, _ *bundle.Index) error {
-		if facts.Name == fleetsim.Laptop(17).Name || facts.Name == fleetsim.Laptop(42).Name {
-			return problem.New("disk-full", "free some space", "no space left on device (simulated)")
-		}
-		return nil
-	}}
-	devices, err := fleet.Join(d.ctx, token, simulated, fleetsim.Laptop)
-	if err != nil {
-		return err
-	}
-	groups := "\ngroups:\n  pilot:\n    devices:\n"
-	for _, device := range devices[:pilots] {
-		groups += fmt.Sprintf("      - %q\n", device.ID)
-	}
-
+// resume starts a rollout, a block and a grant, and wakes the laptops of the history, which then stay in sync.
+func (d *demo) resume(past *history) {
 	list := "Device name,Serial number\n"
 	for i := range simulated + neverJoined {
 		list += fleetsim.Laptop(i).Name + "," + fleetsim.Laptop(i).Serial + "\n"
 	}
 	d.write("simulated-devices.csv", list)
 	d.do("policyctl", "inventory", "add", "simulated-devices.csv")
-	policy, err := os.ReadFile(filepath.Join(d.dir, "acme", "policy.yaml"))
+	d.write("acme/instructions/demo.md", "Run the tests before you propose a commit.\n")
+	d.do("policyctl", "push", "acme", "--yes", "--message", "Ask for tests before a commit")
+	d.do("policyctl", "block", "--mcp", "notes", "--reason", "It leaks tokens (simulated)", "--yes")
+	d.do("policyctl", "grant", "sql-drop", "--device", "sim-000021", "--device", "sim-000022", "--for", "2d", "--reason", "Schema migration (simulated)", "--yes")
+	if d.err != nil {
+		return
+	}
+	full := map[string]bool{}
+	for _, l := range past.laptops {
+		full[l.Status.Facts.Name] = l.diskFull(0)
+	}
+	fleet := &fleetsim.Fleet{Via: &http.Transport{MaxIdleConnsPerHost: simulated}, VerifyOnce: true, Directed: true, Fail: func(facts attest.Facts, _ *bundle.Index) error {
+		if full[facts.Name] {
+			return errDiskFull
+		}
+		return nil
+	}}
+	var waking errgroup.Group
+	waking.SetLimit(16)
+	for _, l := range past.laptops {
+		if l.awake(0) {
+			waking.Go(func() error { return d.wake(fleet, past, l) })
+		}
+	}
+	d.err = waking.Wait()
+}
+
+// wake returns once a laptop has reported. It then goes on until the demo ends.
+func (d *demo) wake(fleet *fleetsim.Fleet, past *history, l *laptop) error {
+	last := attest.Report{Position: attest.Position{Device: l.ID, Epoch: l.Epoch, Seq: l.Seq, Time: l.heard}, Status: l.Status, Activity: l.Activity}
+	device, err := fleet.Resume(d.address, past.Roots.Latest(), l.Key, last, l.Head)
 	if err != nil {
 		return err
 	}
-	d.write("acme/policy.yaml", string(policy)+groups)
-	d.write("acme/instructions/demo.md", "Run the tests before you propose a commit.\n")
-	d.do("policyctl", "push", "acme", "--yes", "--message", "Ask for tests (to a simulated fleet)")
-	for i, device := range devices {
-		device.Tampered = i%80 == 33
-		if err := d.work(device, i); err != nil {
+	device.Tampered = l.tampered(0)
+	sync := func(wait time.Duration) error {
+		if err := device.Sync(d.ctx, wait); err != nil {
 			return err
 		}
+		return device.Upload(d.ctx, nil) // says that it has no more events
 	}
-	d.do("policyctl", "block", "--mcp", "notes", "--reason", "It leaks tokens (simulated)", "--yes")
-	for i, device := range devices {
-		time.AfterFunc(time.Duration(max(0, i-simulated/2))*wakeInterval, func() { device.Run(d.ctx) })
+	if err := sync(0); err != nil {
+		return err
 	}
-	secret, err := os.ReadFile(filepath.Join(d.dir, "data", "admin.token"))
-	if d.err != nil || err != nil {
-		return errors.Join(d.err, err)
-	}
-	fmt.Printf("\nThe dashboard is at %s. Sign in with the token %s\nDevices named sim-… are simulated. Ctrl-C ends the demo and deletes its folder.\n",
-		address, strings.TrimSpace(string(secret)))
-	<-d.ctx.Done()
+	go func() {
+		for d.ctx.Err() == nil {
+			if sync(5*time.Minute) != nil {
+				time.Sleep(time.Second)
+			}
+		}
+	}()
 	return nil
 }

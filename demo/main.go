@@ -21,7 +21,11 @@ func main() {
 	listen := flag.String("listen", "127.0.0.1:0", "the server's address; port 0 picks a free one")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *listen, *stay)
+	var withFleet func(*demo)
+	if *stay {
+		withFleet = (*demo).invite
+	}
+	err := run(ctx, *listen, withFleet)
 	interrupted := ctx.Err() != nil
 	if stop(); err != nil && !interrupted {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -29,7 +33,13 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, listen string, stay bool) error {
+// passphrase protects the admin's key, which is deleted with the folder.
+const passphrase = "demo"
+
+// run shows the whole path. With withFleet it adds a simulated fleet, and keeps it running until that returns.
+func run(ctx context.Context, listen string, withFleet func(*demo)) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	dir, err := os.MkdirTemp("", "policyd-demo-")
 	if err != nil {
 		return err
@@ -41,38 +51,58 @@ func run(ctx context.Context, listen string, stay bool) error {
 	if build.Stderr = os.Stderr; build.Run() != nil {
 		return errors.New("the build failed")
 	}
+	if d.do("policyctl", "init", "acme"); d.err != nil {
+		return d.err
+	}
+	var past *history
+	if withFleet != nil {
+		past = d.writeHistory()
+	}
 	server, address, err := d.serve(listen)
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
 
+	d.address = address
 	d.do("policyctl", "login", address, "--token-file", "data/admin.token")
-	d.do("policyctl", "init", "acme")
-	d.do("policyctl", "push", "acme", "--yes", "--message", "The starter policy")
-	token := d.joinToken()
+	if past == nil {
+		d.do("policyctl", "push", "acme", "--yes", "--message", "The starter policy")
+	} else {
+		d.resume(past)
+	}
+	d.write("join.txt", d.do("policyctl", "join-token"))
 	d.do("policyd", "--root", "laptop", "join", "--token-file", "join.txt")
 	d.do("policyd", "--root", "laptop", "sync")
 	d.do("policyd", "--root", "laptop", "status")
-	d.do("policyctl", "status")
-	if d.err != nil || !stay {
-		return d.err
+	d.do("policyctl", "status", "--limit", "12")
+	if d.err == nil && withFleet != nil {
+		withFleet(d)
 	}
-	return d.simulate(address, token)
+	return d.err
+}
+
+// invite says how to sign in, and waits for Ctrl-C.
+func (d *demo) invite() {
+	if token := strings.TrimSpace(d.read("data/admin.token")); d.err == nil {
+		fmt.Printf("\nThe dashboard is at %s. Sign in with the token %s\nDevices named sim-… are simulated. Ctrl-C ends the demo and deletes its folder.\n", d.address, token)
+		<-d.ctx.Done()
+	}
 }
 
 // demo types commands in one folder. After one fails, it does nothing more.
 type demo struct {
-	ctx context.Context
-	dir string
-	err error
+	ctx     context.Context
+	dir     string
+	address string // of the server
+	err     error
 }
 
 func (d *demo) command(program string, args ...string) *exec.Cmd {
 	fmt.Printf("\n$ %s %s\n", program, strings.Join(args, " "))
 	cmd := exec.CommandContext(d.ctx, filepath.Join(d.dir, "bin", program), args...)
 	cmd.Dir = d.dir
-	cmd.Env = append(os.Environ(), "POLICYCTL_HOME="+filepath.Join(d.dir, "admin"), "POLICYCTL_PASSPHRASE=demo", "POLICY_SERVER_DATABASE=")
+	cmd.Env = append(os.Environ(), "POLICYCTL_HOME="+filepath.Join(d.dir, "admin"), "POLICYCTL_PASSPHRASE="+passphrase, "POLICY_SERVER_DATABASE=")
 	return cmd
 }
 
@@ -94,10 +124,12 @@ func (d *demo) write(name, content string) {
 	}
 }
 
-func (d *demo) joinToken() string {
-	token := d.do("policyctl", "join-token")
-	d.write("join.txt", token)
-	return token
+func (d *demo) read(name string) string {
+	var content []byte
+	if d.err == nil {
+		content, d.err = os.ReadFile(filepath.Join(d.dir, name))
+	}
+	return string(content)
 }
 
 // serve starts the server, and returns the address that it logs.

@@ -22,6 +22,11 @@ func newInstallation(b *bundle.Bundle) *installation {
 	return in
 }
 
+// Installed returns what a system reads back once it has a bundle, and live rules with no blocks or grants.
+func Installed(index *bundle.Index, system bundle.OS) attest.Findings {
+	return (&installation{index: *index}).directed(intact(index, system), nil)
+}
+
 func intact(index *bundle.Index, system bundle.OS) attest.Findings {
 	paths := bundle.Paths{PolicyDir: "/simulated/policy/" + index.Digest.Short(), Guard: "/simulated/policy-guard", Socket: "/simulated/guard.sock"}
 	found, rendered := attest.Findings{Paths: paths}, index.Render(system, paths)

@@ -1,14 +1,14 @@
-// Package testfleet scripts a fleet's past for tests: releases, receipts and attestations, back-dated and really signed.
+// Package testfleet scripts a fleet's past for tests and the demo: releases, receipts and attestations, back-dated and really signed.
 package testfleet
 
 import (
 	"cmp"
+	"context"
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"testing"
 	"time"
 
 	"example.com/policyd/attest"
@@ -21,6 +21,13 @@ import (
 	"example.com/policyd/sync/trust"
 )
 
+// TB is the part of testing.TB that a script needs, so that the demo can run one too.
+type TB interface {
+	Context() context.Context
+	Helper()
+	Fatal(args ...any)
+}
+
 // Fleet is a trust root, and what was signed under it.
 type Fleet struct {
 	Admin    publish.Signer // the root key and the publisher key
@@ -31,7 +38,7 @@ type Fleet struct {
 	// Published holds the releases that were published later than they were drafted.
 	Published attest.Publications
 
-	t testing.TB
+	t TB
 }
 
 // Must returns a value, for steps that fail only if the test's setup is wrong.
@@ -43,7 +50,7 @@ func Must[T any](value T, err error) T {
 }
 
 // New starts a fleet. Keys that are nil are made.
-func New(t testing.TB, admin publish.Signer, server *ecdsa.PrivateKey) *Fleet {
+func New(t TB, admin publish.Signer, server *ecdsa.PrivateKey) *Fleet {
 	f := &Fleet{Admin: admin, Server: server, Bundles: map[bundle.Digest]*bundle.Bundle{}, Published: attest.Publications{}, t: t}
 	if admin == nil {
 		f.Admin, f.Server = Must(publish.NewSigner(Must(attest.NewKey()))), Must(attest.NewKey())
@@ -127,19 +134,20 @@ func (f *Fleet) Stream(to io.Writer, period report.Period, devices ...*Device) {
 	header := evidence.Header{AsOf: period.To, Period: period, Since: period.From, Thresholds: attest.DefaultThresholds(), Devices: len(devices)}
 	w := Must(evidence.NewWriter(to, header, f.Roots.Raw()))
 	for _, r := range f.Releases {
-		f.check(w.Release(r.Manifest.Version, f.Published.Of(r.Manifest), r.Signed))
+		f.Check(w.Release(r.Manifest.Version, f.Published.Of(r.Manifest), r.Signed))
 	}
 	objects := f.Objects()
 	for _, b := range f.Bundles {
-		f.check(w.Bundle(b, func(digest bundle.Digest) ([]byte, error) { return objects[digest], nil }))
+		f.Check(w.Bundle(b, func(digest bundle.Digest) ([]byte, error) { return objects[digest], nil }))
 	}
 	for _, d := range slices.SortedStableFunc(slices.Values(devices), func(a, b *Device) int { return cmp.Compare(a.ID, b.ID) }) {
-		f.check(w.Device(&d.History))
+		f.Check(w.Device(&d.History))
 	}
-	f.check(w.End())
+	f.Check(w.End())
 }
 
-func (f *Fleet) check(err error) {
+// Check ends the script if a step failed.
+func (f *Fleet) Check(err error) {
 	f.t.Helper()
 	if err != nil {
 		f.t.Fatal(err)
