@@ -21,7 +21,58 @@ type Source struct {
 // Build encodes a bundle, filling in the index's format and files. Equal input gives equal bytes.
 // The bundle shares the sources' data.
 func Build(index Index, sources []Source) (*Bundle, error) {
+	var cache Cache
+	tree, err := cache.NewTree(sources)
+	if err != nil {
+		return nil, err
+	}
+	return cache.Build(index, tree)
+}
+
+// Tree is the files of a bundle, listed and checked. Many bundles may share one.
+type Tree struct {
+	list     *fileList
+	contents [][]byte
+}
+
+// NewTree lists sources, whose data must not change afterwards.
+func (c *Cache) NewTree(sources []Source) (*Tree, error) {
 	sources = slices.SortedFunc(slices.Values(sources), func(a, b Source) int { return cmp.Compare(a.Path, b.Path) })
+	tree, entries := &Tree{list: new(fileList), contents: make([][]byte, len(sources))}, make([]entry, len(sources))
+	for i, source := range sources {
+		tree.contents[i], entries[i] = source.Data, c.entryOf(source)
+	}
+	for _, page := range paginate(entries) {
+		encoded, err := json.Marshal(page)
+		if err != nil {
+			return nil, err
+		}
+		if err := tree.list.addPage(objectOf(encoded), encoded, page); err != nil {
+			return nil, err
+		}
+	}
+	return tree, checkFiles(tree.list.files)
+}
+
+// entryOf hashes each piece of memory once.
+func (c *Cache) entryOf(source Source) entry {
+	place := memory{size: len(source.Data)}
+	if place.size > 0 {
+		place.start = &source.Data[0]
+	}
+	e, _ := remember(&c.hashed, place, func() (entry, error) {
+		e := entry{File: File{Size: int64(len(source.Data)), SHA256: Sum(source.Data)}}
+		if e.Size > MaxObjectSize {
+			e.Chunks = objectsOf(source.Data)
+		}
+		return e, nil
+	})
+	e.Path, e.Executable = source.Path, source.Executable
+	return e
+}
+
+// Build is [Build] for files that are listed already. It makes the checks of [Open].
+func (c *Cache) Build(index Index, tree *Tree) (*Bundle, error) {
 	targets := index.Targets
 	index.Format, index.Files, index.Targets = Format, nil, map[OS]Target{}
 	for system, target := range targets {
@@ -31,24 +82,17 @@ func Build(index Index, sources []Source) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, contents := root{Format: Format, Policy: objectsOf(policy)}, slices.Collect(slices.Chunk(policy, MaxObjectSize))
-	for _, page := range paginate(sources) {
-		encoded, err := json.Marshal(page)
-		if err != nil {
-			return nil, err
-		}
-		root.Pages, contents = append(root.Pages, objectOf(encoded)), append(contents, encoded)
-	}
-	raw, err := root.encode()
-	if err != nil {
+	r := root{Format: Format, Policy: objectsOf(policy), Pages: tree.list.pages}
+	if err := r.check(); err != nil {
 		return nil, err
 	}
-	b, err := Open(raw, func([]Object) ([][]byte, error) { return contents, nil })
-	if err != nil {
+	b := &Bundle{Index: index, Contents: tree.contents, indexObjects: r.Policy, indexContents: slices.Collect(slices.Chunk(policy, MaxObjectSize))}
+	if b.Raw, err = r.encode(); err != nil {
 		return nil, err
 	}
-	for i, source := range sources {
-		b.Contents[i] = source.Data
+	b.Digest = Sum(b.Raw)
+	if err := c.complete(b, tree.list); err != nil {
+		return nil, err
 	}
 	return b, nil
 }
@@ -75,17 +119,12 @@ const (
 )
 
 // paginate cuts the file list where the paths alone say, so that a changed file changes one page.
-func paginate(sources []Source) (pages [][]entry) {
-	var page []entry
-	size := 0
-	for i, source := range sources {
-		e := entry{File: File{Path: source.Path, Size: int64(len(source.Data)), SHA256: Sum(source.Data), Executable: source.Executable}}
-		if e.Size > MaxObjectSize {
-			e.Chunks = objectsOf(source.Data)
-		}
-		page, size = append(page, e), size+len(e.Path)+entryOverhead
-		if sha256.Sum256([]byte(e.Path))[0]%pageAverage == 0 || size >= pageLimit || i == len(sources)-1 {
-			pages, page, size = append(pages, page), nil, 0
+func paginate(entries []entry) (pages [][]entry) {
+	start, size := 0, 0
+	for i, e := range entries {
+		size += len(e.Path) + entryOverhead
+		if sha256.Sum256([]byte(e.Path))[0]%pageAverage == 0 || size >= pageLimit || i == len(entries)-1 {
+			pages, start, size = append(pages, entries[start:i+1]), i+1, 0
 		}
 	}
 	return pages

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -32,17 +33,14 @@ type root struct {
 	Pages  []Object `json:"pages,omitempty"` // the file list, each page an array of entries
 }
 
-// entry is a file on a page. One without chunks is a single object, or none if it is empty.
-type entry struct {
-	File
-	Chunks []Object `json:"chunks,omitempty"`
-}
-
 // Open reads a bundle's index, and checks its shape, names and limits. [Bundle.Load] reads the files.
-func Open(raw []byte, fetch Fetch) (*Bundle, error) {
+func Open(raw []byte, fetch Fetch) (*Bundle, error) { return new(Cache).Open(raw, fetch) }
+
+// Open is [Open] that does not fetch a file list which it has read before.
+func (c *Cache) Open(raw []byte, fetch Fetch) (*Bundle, error) {
 	b, root, err := readBundleFile(raw)
 	if err == nil && root != nil {
-		err = b.readIndex(root, fetch)
+		err = c.readIndex(b, root, fetch)
 	}
 	if err != nil {
 		return nil, err
@@ -92,57 +90,52 @@ func nextEntry(archive *tarfile.Reader, want string) ([]byte, error) {
 	return data, nil
 }
 
-func (b *Bundle) readIndex(r *root, fetch Fetch) (err error) {
-	b.indexObjects = slices.Concat(r.Policy, r.Pages)
-	if err := checkObjects(b.indexObjects); err != nil {
+func (r root) check() error {
+	objects := slices.Concat(r.Policy, r.Pages)
+	if err := checkObjects(objects); err != nil {
 		return err
 	}
-	if TotalSize(b.indexObjects) > MaxIndexSize || len(b.indexObjects) > 2*MaxFiles {
+	if TotalSize(objects) > MaxIndexSize || len(objects) > 2*MaxFiles {
 		return malformed("the bundle's index is over %d MB, or has too many parts", MaxIndexSize>>20)
 	}
-	if b.indexContents, err = fetchExactly(fetch, b.indexObjects); err != nil {
+	return nil
+}
+
+func (c *Cache) readIndex(b *Bundle, r *root, fetch Fetch) error {
+	if err := r.check(); err != nil {
 		return err
 	}
-	if err := decode("bundle's index", slices.Concat(b.indexContents[:len(r.Policy)]...), &b.Index); err != nil {
+	wanted, pages := r.Policy, fmt.Sprint(r.Pages)
+	if c.lists[pages] == nil {
+		wanted = slices.Concat(r.Policy, r.Pages)
+	}
+	contents, err := fetchExactly(fetch, wanted)
+	if err != nil {
+		return err
+	}
+	b.indexObjects, b.indexContents = r.Policy, contents[:len(r.Policy)]
+	if err := decode("bundle's index", slices.Concat(b.indexContents...), &b.Index); err != nil {
 		return err
 	}
 	if b.Format != r.Format || len(b.Files) > 0 {
 		return malformed("the bundle's index is not of format %d", r.Format)
 	}
-	for i, page := range r.Pages {
-		if err := b.readPage(page.SHA256, b.indexContents[len(r.Policy)+i]); err != nil {
-			return err
-		}
+	list, err := remember(&c.lists, pages, func() (*fileList, error) { return readFileList(r.Pages, contents[len(r.Policy):]) })
+	if err != nil {
+		return err
 	}
+	b.Contents = make([][]byte, len(list.files))
+	return c.complete(b, list)
+}
+
+// complete gives a bundle its files, and checks the rest of it.
+func (c *Cache) complete(b *Bundle, list *fileList) error {
+	b.Files, b.fileObjects = list.files, list.objects
+	b.indexObjects, b.indexContents = slices.Concat(b.indexObjects, list.pages), slices.Concat(b.indexContents, list.pageContents)
 	if size := b.Size(); size > MaxSize {
 		return tooLarge(size)
 	}
-	b.Contents = make([][]byte, len(b.Files))
-	return b.check()
-}
-
-func (b *Bundle) readPage(page Digest, content []byte) error {
-	var entries []entry
-	if err := decode("bundle's file list", content, &entries); err != nil {
-		return err
-	}
-	for _, e := range entries {
-		objects := e.Chunks
-		if len(objects) == 0 && e.Size != 0 {
-			objects = []Object{{SHA256: e.SHA256, Size: e.Size}}
-		}
-		if err := checkObjects(objects); err != nil {
-			return err
-		}
-		if TotalSize(objects) != e.Size {
-			return malformed("the chunks of %q do not add up to its size", e.Path)
-		}
-		for i := range objects {
-			objects[i].Page = page
-		}
-		b.Files, b.fileObjects = append(b.Files, e.File), append(b.fileObjects, objects)
-	}
-	return nil
+	return c.checkTargets(b.Targets)
 }
 
 // Load reads the content of every file, and checks it against the index.

@@ -19,11 +19,14 @@ const (
 )
 
 func (index *Index) check() error {
-	if len(index.Files) > MaxFiles {
-		return problem.New(CodeTooLarge, "remove what the hooks do not use",
-			"the bundle has %d files, and the limit is %d", len(index.Files), MaxFiles)
+	if err := new(Cache).checkTargets(index.Targets); err != nil {
+		return err
 	}
-	for system, target := range index.Targets {
+	return checkFiles(index.Files)
+}
+
+func (c *Cache) checkTargets(targets map[OS]Target) error {
+	for system, target := range targets {
 		if !slices.Contains(Systems(), system) {
 			return tooOld("the bundle has a policy for %q, a system that this program does not know", system)
 		}
@@ -34,22 +37,31 @@ func (index *Index) check() error {
 		}
 	}
 	for _, system := range Systems() {
-		target, ok := index.Targets[system]
+		target, ok := targets[system]
 		if !ok {
 			return malformed("the bundle has no policy for %s", system)
 		}
 		for slot, document := range target.Documents {
-			if spec, _ := client.Lookup(slot); document != "" && !spec.Syntax.Valid([]byte(document)) {
+			spec, _ := client.Lookup(slot)
+			valid, _ := remember(&c.documents, slotDocument{slot, document}, func() (bool, error) { return document == "" || spec.Syntax.Valid([]byte(document)), nil })
+			if !valid {
 				return malformed("the document %s for %s is not a %s object", slot, system, spec.Syntax)
 			}
 		}
 	}
+	return nil
+}
+
+func checkFiles(files []File) error {
+	if len(files) > MaxFiles {
+		return problem.New(CodeTooLarge, "remove what the hooks do not use", "the bundle has %d files, and the limit is %d", len(files), MaxFiles)
+	}
 	var names Names
-	for i, f := range index.Files {
+	for i, f := range files {
 		if err := names.Add(f.Path); err != nil {
 			return malformed("%w", err)
 		}
-		if i > 0 && index.Files[i-1].Path > f.Path {
+		if i > 0 && files[i-1].Path > f.Path {
 			return malformed("the bundle's files are out of order at %s", f.Path)
 		}
 	}

@@ -8,7 +8,11 @@ import (
 
 // Size is the length of [Bundle.Whole].
 func (b *Bundle) Size() int64 {
-	return int64(len(b.Raw)) + TotalSize(b.indexObjects) + TotalSize(b.FileObjects())
+	size := int64(len(b.Raw)) + TotalSize(b.indexObjects)
+	for _, objects := range b.fileObjects {
+		size += TotalSize(objects)
+	}
+	return size
 }
 
 // Whole encodes a loaded bundle as a device stores it: the bundle file, and then each object in the order of reading.

@@ -134,10 +134,10 @@ func Slots() []Spec {
 
 // Lookup returns a slot's row, and whether this program knows the slot.
 func Lookup(slot Slot) (Spec, bool) {
-	slots := Slots()
-	at := slices.IndexFunc(slots, func(spec Spec) bool { return spec.Slot == slot })
-	if at < 0 {
-		return Spec{}, false
+	for _, client := range Table {
+		if at := slices.IndexFunc(client.Slots, func(spec Spec) bool { return spec.Slot == slot }); at >= 0 {
+			return client.Slots[at], true
+		}
 	}
-	return slots[at], true
+	return Spec{}, false
 }

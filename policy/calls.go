@@ -35,7 +35,7 @@ func (f *fitting) addCalls(runs []shell.Run, followed map[*folder.File]bool) {
 		}
 		script := f.file(run)
 		if script == nil { // one script finds another from its own folder, so only the last name is known
-			script = f.shipped.files[f.shipped.namesake(run.Path)]
+			script = f.shipped.file(f.shipped.namesake(run.Path))
 		}
 		if script != nil && !followed[script] {
 			followed[script] = true

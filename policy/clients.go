@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -69,7 +70,7 @@ func (g *group) readClients(base, own folder.Layer) {
 			g.found.Warn(at, CodeCannotAsk, "accept that, or set these rules to log", "%s cannot ask the user, so there these rules deny: %s", c.Info().Title, strings.Join(asking, ", "))
 		}
 	}
-	for _, name := range sortedKeys(g.files) {
+	for _, name := range g.paths {
 		g.checkIsRead(name, finding.Start(g.files[name].Name))
 	}
 	for _, member := range g.merged.Members {
@@ -105,14 +106,27 @@ func (g *group) reportUngoverned(at finding.Position, name string) {
 	g.found.Error(at, CodeUngoverned, "add "+name+" to clients in policy.yaml, or remove this", "this is for %s, which the policy does not govern, so no device would get it", name)
 }
 
+// clientKey is all that a client's part of a target depends on.
+type clientKey struct {
+	hooks            hooksKey
+	declarative      *declarative.Policy
+	client, settings string
+	managedHooksOnly bool
+}
+
 // addClients adds the documents and smoke tests of the clients besides Copilot to a system's target.
-func (g *group) addClients(target *bundle.Target, system bundle.OS, out declarative.Output, hooks copilot.Hooks, lifted lifts) {
+func (g *group) addClients(target *bundle.Target, of hooksKey, out declarative.Output, hooks copilot.Hooks, lifted lifts) {
 	for _, c := range g.clients {
-		guard := g.declarative.Guard(out, c.Info().Name)
 		settings := liftSettings(c.merged, c.prefix(), lifted.of(liftSetting)).Value().(compile.Object)
-		documents, requires := c.Compile(system, guard, settings)
-		target.Smoke = append(target.Smoke, g.suite.ClientSmoke(g.name, system, c.Client, guard, hooks, len(lifted) > 0)...)
-		maps.Copy(target.Documents, documents)
-		target.Requires = slices.Compact(slices.Sorted(slices.Values(append(target.Requires, requires...))))
+		key := clientKey{of, g.declarative, c.Info().Name, fmt.Sprintf("%#v", settings), out.Settings[copilot.ManagedHooksOnly] == true}
+		part := g.clientTargets.get(key, func() (part bundle.Target) {
+			guard := g.declarative.Guard(out, c.Info().Name)
+			part.Documents, part.Requires = c.Compile(of.system, guard, settings)
+			part.Smoke = g.suite.ClientSmoke(g.name, of.system, c.Client, guard, hooks, of.excepted)
+			return part
+		})
+		maps.Copy(target.Documents, part.Documents)
+		target.Smoke = append(target.Smoke, part.Smoke...)
+		target.Requires = sortedSet(append(target.Requires, part.Requires...))
 	}
 }

@@ -42,15 +42,29 @@ type compiler struct {
 	config *config
 	suite  *cases.Suite
 
-	hookFiles map[*folder.File]copilot.HookFile
-	settings  map[*folder.File]*document.Node
-	scripts   map[*folder.File]traits
-	searched  map[*folder.File]bool // for tokens
-	gaps      []Gap
+	base      *group // one with no files of its own; nil until it is made
+	baseHooks map[*folder.File]*hookFile
+
+	settings      map[*folder.File]*document.Node
+	scripts       map[*folder.File]traits
+	hookSources   memo[*folder.File, copilot.HookFile]
+	shippedSets   memo[string, *shipped]
+	hookDocuments memo[hooksKey, hookDocument]
+	clientTargets memo[clientKey, bundle.Target]
+	trees         memo[treeKey, builtTree]
+	cache         bundle.Cache
 
 	bundles map[bundle.Digest]*bundle.Bundle
-	built   int // bytes, over all bundles
-	listed  int // exceptions, over all spans of all timelines
+	objects map[bundle.Digest]bool // of all bundles
+	built   int64                  // the bytes of those objects, and of the bundle files
+	listed  int                    // exceptions, over all spans of all timelines
+}
+
+func newCompiler() *compiler {
+	return &compiler{
+		settings: map[*folder.File]*document.Node{}, scripts: map[*folder.File]traits{},
+		bundles: map[bundle.Digest]*bundle.Bundle{}, objects: map[bundle.Digest]bool{},
+	}
 }
 
 // Compile compiles the folder at dir, leaving out the exceptions that have ended by now.
@@ -59,10 +73,7 @@ func Compile(dir string, now time.Time) (*Compiled, error) { return CompileWithI
 
 // CompileWithIDs is [Compile], given the whole ids of [Compiled.ShortIDs]. Without them the result must not be published.
 func CompileWithIDs(dir string, now time.Time, ids map[string]bundle.DeviceID) (*Compiled, error) {
-	c := &compiler{
-		hookFiles: map[*folder.File]copilot.HookFile{}, settings: map[*folder.File]*document.Node{},
-		scripts: map[*folder.File]traits{}, searched: map[*folder.File]bool{}, bundles: map[bundle.Digest]*bundle.Bundle{},
-	}
+	c := newCompiler()
 	files, err := folder.Read(dir, &c.found)
 	if err != nil {
 		return nil, err
@@ -88,15 +99,20 @@ func (c *compiler) compile(files *folder.Folder, now time.Time) *Compiled {
 		Bundles: c.bundles, Stages: c.config.stages(names, &c.found), Empty: true, Origins: map[string][]Origin{},
 		Rules: map[string][]declarative.RuleInfo{},
 	}
-	groups := map[string]*group{}
+	groups, distinct := map[string]*group{}, 0
 	for _, name := range names {
 		groups[name] = c.newGroup(name, files.Base, files.Groups[name])
-		c.found = c.found.Sorted() // each group repeats the findings of the base
+		if len(c.found) > 2*distinct { // a group may repeat findings of the base
+			c.found = c.found.Sorted()
+			distinct = len(c.found)
+		}
+		for _, gap := range groups[name].gaps {
+			compiled.Gaps = append(compiled.Gaps, Gap{name, gap.System, gap.Hook})
+		}
 	}
 	if !c.found.HasErrors() { // else a hook may only be unreadable
 		c.config.checkUnguarded(groups, &c.found)
 	}
-	compiled.Gaps = c.gaps
 	exceptions := c.exceptions(groups, compiled.Policy.Assignments, now)
 	if c.found.HasErrors() {
 		return compiled
@@ -117,3 +133,5 @@ func (c *compiler) compile(files *folder.Folder, now time.Time) *Compiled {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }

@@ -67,14 +67,14 @@ func (c *compiler) exceptions(groups map[string]*group, assigned map[bundle.Devi
 	for name, g := range groups {
 		liftable[name] = g.liftable()
 	}
-	taken := map[string]bool{}
+	taken, names := map[string]bool{}, sortedKeys(groups)
 	for _, e := range c.config.Exceptions {
 		switch {
-		case !e.prepare(sortedKeys(groups), taken, &c.config.ids, &c.found):
+		case !e.prepare(names, taken, &c.config.ids, &c.found):
 		case !now.Before(e.Until.time):
 			c.found.Warn(e.At, CodeExceptionEnded, "remove it, or give it a new end date", "the exception %s ended on %s, and is left out", e.Name, e.Until.time.Format(time.DateOnly))
 		default:
-			e.match(e.groups(sortedKeys(groups), assigned), liftable, &c.found)
+			e.match(e.groups(names, assigned), liftable, &c.found)
 			inForce = append(inForce, e)
 		}
 	}

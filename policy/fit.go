@@ -16,9 +16,10 @@ import (
 type fitting struct {
 	*group
 	form
-	hook   *hook
-	system bundle.OS
-	found  *finding.List
+	shipped *shipped // the group's, noting what is looked up
+	hook    *hook
+	system  bundle.OS
+	found   *finding.List
 
 	key     string           // of the entry, that holds the command
 	at      finding.Position // of the command
@@ -160,7 +161,7 @@ func (f *fitting) checkSurroundings() {
 	if cwd := f.hook.Node.Get("cwd"); cwd != nil {
 		name, ours := within(f.slashed(cwd.Text))
 		switch relative := shell.IsRelative(cwd.Text) && strings.Trim(cwd.Text, `./\`) != ""; {
-		case ours && !f.shipped.folders[name]:
+		case ours && !f.shipped.hasFolder(name):
 			f.shipped.reportMissing(name, cwd.At, f.found)
 		case relative || !ours && strings.IndexAny(cwd.Text, "$~%") == 0:
 			f.cannotRun("remove cwd, or use a folder under "+bundle.PolicyDirVar, "Copilot looks for the cwd %s in the open repository, and most have no such folder", cwd.Text)

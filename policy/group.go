@@ -25,12 +25,14 @@ const plainNameFix = "use up to 63 letters, digits, dots, hyphens and underscore
 // group is the base with one group's files laid over it.
 type group struct {
 	*compiler
-	name        string
-	files       folder.Layer
-	shipped     *shipped
-	hooks       []hook
-	declared    []copilot.Event // events written with no entries
-	merged      *document.Node  // the settings
+	name       string
+	files      folder.Layer
+	paths      []string // of files, sorted
+	shipped    *shipped
+	ownScripts bool
+	hasPwsh    bool // policy.yaml requires it on Windows
+	*hookSet
+	merged      *document.Node // the settings
 	clients     []clientSettings
 	declarative *declarative.Policy
 	variants    map[string]bundle.Digest // by what is lifted
@@ -71,25 +73,27 @@ func (c *compiler) groupNames(files *folder.Folder) []string {
 }
 
 // newGroup lays own, which may be nil, over base, and checks the result.
+// The first group with no files of its own becomes [compiler.base], whose work the later ones reuse.
 func (c *compiler) newGroup(name string, base, own folder.Layer) *group {
 	g := &group{compiler: c, name: name, files: maps.Clone(base), variants: map[string]bundle.Digest{}}
 	maps.Copy(g.files, own)
-	g.shipped = newShipped(g.files, &c.found)
-	g.merged = c.overlaySettings(c.readSettings(base[folder.SettingsFile]), c.readSettings(own[folder.SettingsFile]))
-
 	var found finding.List
-	g.declarative, found = declarative.Read(declarativeLayer(base), declarativeLayer(own))
-	c.found = append(c.found, found...)
-	for _, file := range sortedKeys(g.files) {
-		if g.shipped.files[file] != nil || declarative.Owns(file) {
-			c.checkFileForTokens(g.files[file])
-		}
-		if inHooks, ok := strings.CutPrefix(file, folder.HooksDir+"/"); ok {
-			g.addHookFile(inHooks, g.files[file])
-		} else if g.shipped.files[file] != nil {
-			c.traitsOf(g.files[file]) // for its findings, even if no hook names it
-		}
+	if c.base == nil {
+		g.paths = sortedKeys(g.files)
+		g.declarative, found = declarative.Read(declarativeLayer(base), declarativeLayer(own))
+		c.checkFiles(g.files)
+	} else {
+		g.paths = sortedSet(slices.Concat(c.base.paths, sortedKeys(own)))
+		g.declarative, found = c.base.declarative.With(declarativeLayer(own))
+		c.checkFiles(own)
 	}
+	if c.found = append(c.found, found...); c.base == nil && len(own) == 0 {
+		c.base, c.baseHooks = g, map[*folder.File]*hookFile{}
+	}
+	g.shipped, g.ownScripts = c.shippedFor(g, base, own), slices.ContainsFunc(sortedKeys(own), isShipped)
+	g.hasPwsh = slices.ContainsFunc(c.config.needs(name, bundle.Windows).requires, isPwsh)
+	g.hookSet = g.readHooks(own)
+	g.merged = c.overlaySettings(c.readSettings(base[folder.SettingsFile]), c.readSettings(own[folder.SettingsFile]))
 	if g.checkSettings() && c.readable(base[folder.SettingsFile]) && c.readable(own[folder.SettingsFile]) {
 		_, found = g.declarative.Compile(g.merged.Value().(copilot.Settings))
 		c.found = append(c.found, found...)
@@ -97,6 +101,18 @@ func (c *compiler) newGroup(name string, base, own folder.Layer) *group {
 	g.readClients(base, own)
 	g.warnOfRewrites()
 	return g
+}
+
+// checkFiles looks at each file that goes to devices, even if no hook names it.
+func (c *compiler) checkFiles(layer folder.Layer) {
+	for name, file := range layer {
+		if isShipped(name) || declarative.Owns(name) {
+			c.checkFileForTokens(file)
+		}
+		if isShipped(name) {
+			c.traitsOf(file)
+		}
+	}
 }
 
 func declarativeLayer(layer folder.Layer) declarative.Layer {

@@ -53,7 +53,7 @@ func (g *group) liftable() map[liftKind][]string {
 		names[liftHook] = append(names[liftHook], h.names()...)
 	}
 	for kind, list := range names {
-		names[kind] = slices.Compact(slices.Sorted(slices.Values(list)))
+		names[kind] = sortedSet(list)
 	}
 	return names
 }

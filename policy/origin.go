@@ -6,7 +6,6 @@ import (
 	"example.com/policyd/internal/document"
 	"example.com/policyd/internal/finding"
 	"example.com/policyd/policy/declarative"
-	"example.com/policyd/policy/folder"
 )
 
 // OriginKind is the kind of thing that an [Origin] is about.
@@ -43,8 +42,8 @@ func (g *group) origins() (origins []Origin) {
 	for _, c := range g.clients {
 		addSettings(c.merged, c.prefix())
 	}
-	for _, name := range sortedKeys(g.files) {
-		if declarative.Owns(name) || strings.HasPrefix(name, folder.ScriptsDir+"/") {
+	for _, name := range g.paths {
+		if declarative.Owns(name) || isShipped(name) {
 			origins = append(origins, Origin{OfFile, name, finding.Start(g.files[name].Name)})
 		}
 	}

@@ -26,7 +26,7 @@ func (f *fitting) checkPowerShellVersion() {
 		}
 		level(at, CodeNeedsPwsh, "rewrite it for 5.1, or "+remedy, "Windows PowerShell 5.1 lacks %s, so this hook would fail %s", feature.Name, where)
 	}
-	required := slices.ContainsFunc(slices.Concat(f.requires, f.config.needs(f.name, f.system).requires), isPwsh)
+	required := slices.ContainsFunc(f.requires, isPwsh) || f.hasPwsh
 	var launched *shell.Feature
 	for _, run := range f.command.Runs {
 		if feature := shell.NeedsPowerShell7(shell.WindowsPowerShellCode(run.Path, run.Args)); feature != nil {

@@ -39,7 +39,7 @@ func relativeRunsIn(file *folder.File, runs []shell.Run) (relativeRuns []relativ
 func (f *fitting) checkRelativeRuns(file *folder.File) {
 	for _, s := range f.traitsOf(file).relativeRuns {
 		name := strings.ReplaceAll(s.path, `\`, "/")
-		if f.shipped.files[f.shipped.namesake(name)] != nil {
+		if f.shipped.file(f.shipped.namesake(name)) != nil {
 			f.found.Error(s.at, CodeRelativePath, `find it from the script's own folder: "$(dirname "$0")", or $PSScriptRoot`,
 				"%s is looked for in the open repository, which would then supply the policy", s.path)
 		} else if shell.IsScript(name) || strings.HasPrefix(name, "./") {

@@ -34,7 +34,7 @@ func isAbsolute(file string) bool {
 // file returns the shipped file that is run, or nil.
 func (f *fitting) file(run shell.Run) *folder.File {
 	if name, ours := within(f.located(run)); ours {
-		return f.shipped.files[name]
+		return f.shipped.file(name)
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (f *fitting) checkTool(run shell.Run) {
 }
 
 func (f *fitting) checkShipped(name string, run shell.Run, isExec bool) {
-	file := f.shipped.files[name]
+	file := f.shipped.file(name)
 	if file == nil {
 		if !strings.ContainsAny(name, "$*?") {
 			f.shipped.reportMissing(name, f.at, f.found)

@@ -54,12 +54,8 @@ func (c *compiler) checkTokens(text string, position func(offset int) finding.Po
 	}
 }
 
-// checkFileForTokens searches, once, a file that goes to devices.
+// checkFileForTokens searches a file that goes to devices.
 func (c *compiler) checkFileForTokens(file *folder.File) {
-	if c.searched[file] {
-		return
-	}
-	c.searched[file] = true
 	if text, err := textfile.Decode(file.Data); err == nil && bytes.IndexByte(text, 0) < 0 {
 		c.checkTokens(string(text), func(offset int) finding.Position { return document.PositionOf(file.Name, text, offset) }, &c.found)
 	} else {

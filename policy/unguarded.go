@@ -20,7 +20,7 @@ type Gap struct {
 }
 
 // findGaps looks at one file's hooks, since a file may have an entry for each system.
-func (g *group) findGaps(hooks []hook) {
+func (g *group) findGaps(hooks []hook) (gaps []Gap) {
 	for _, event := range []copilot.Event{copilot.PreToolUse, copilot.PermissionRequest} {
 		guards := slices.DeleteFunc(slices.Clone(hooks), func(h hook) bool { return h.Event.Camel() != event || h.forms == nil })
 		count := map[bundle.OS]int{}
@@ -33,11 +33,16 @@ func (g *group) findGaps(hooks []hook) {
 		}
 		most := max(count[bundle.Linux], count[bundle.MacOS], count[bundle.Windows])
 		for _, h := range guards {
-			g.reportGaps(h, slices.DeleteFunc(bundle.Systems(), func(system bundle.OS) bool {
+			lacking := slices.DeleteFunc(bundle.Systems(), func(system bundle.OS) bool {
 				return h.guardsOn(system) || count[system] == most && most > 0 || g.config.acceptsGap(system, h)
-			}))
+			})
+			for _, system := range lacking {
+				gaps = append(gaps, Gap{System: system, Hook: h.Name})
+			}
+			g.reportGaps(h, lacking)
 		}
 	}
+	return gaps
 }
 
 // guardsOn reports whether the hook has a form for a system and, if it is for shell commands, sees that system's.
@@ -50,7 +55,6 @@ func (h hook) guardsOn(system bundle.OS) bool {
 func (g *group) reportGaps(h hook, systems []bundle.OS) {
 	var formless, unmatched []bundle.OS
 	for _, system := range systems {
-		g.gaps = append(g.gaps, Gap{g.name, system, h.Name})
 		if h.forms[system].Type == "" {
 			formless = append(formless, system)
 		} else {
@@ -75,11 +79,11 @@ func (g *group) unguarded(system bundle.OS, lifted []string) (names []string) {
 		})
 	}
 	for _, gap := range g.gaps {
-		if gap.Group == g.name && gap.System == system && !isLifted(gap.Hook) {
+		if gap.System == system && !isLifted(gap.Hook) {
 			names = append(names, gap.Hook)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return sortedSet(names)
 }
 
 // HowToAccept words the way to say that a gap is meant.

@@ -1,6 +1,7 @@
 package copilot
 
 import (
+	"crypto/sha256"
 	"strings"
 
 	"example.com/policyd/bundle"
@@ -8,14 +9,18 @@ import (
 	"example.com/policyd/internal/plainjson"
 )
 
-// longestPath stands for a path that a device fills in. The longest default, the guard's on Windows, takes 75
+// longestPath is the length of a path that a device fills in. The longest default, the guard's on Windows, takes 75
 // bytes in JSON.
-var longestPath = strings.Repeat("p", 100)
-
-var longestValues = (&bundle.Index{Digest: bundle.Sum(nil)}).Replacer(bundle.Paths{PolicyDir: longestPath, Guard: longestPath, Socket: longestPath})
+const longestPath = 100
 
 // InstalledSize returns the most bytes that a text takes once a device has filled in its placeholders.
-func InstalledSize(text string) int { return len(longestValues.Replace(text)) }
+func InstalledSize(text string) int {
+	size := len(text) + strings.Count(text, bundle.BundleVar)*(2*sha256.Size-len(bundle.BundleVar))
+	for _, placeholder := range []string{bundle.PolicyDirVar, bundle.GuardVar, bundle.SocketVar} {
+		size += strings.Count(text, placeholder) * (longestPath - len(placeholder))
+	}
+	return size
+}
 
 // MaxSize returns the size past which Copilot skips a hook file whole, or rejects a settings file.
 func MaxSize(slot client.Slot) int {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"example.com/policyd/internal/finding"
 	"example.com/policyd/problem"
@@ -45,13 +46,20 @@ type field struct {
 	index     []int
 }
 
+// knownFields keeps each type's fields, since every item of a list asks for them.
+var knownFields sync.Map
+
 func fieldsOf(t reflect.Type) (fields []field) {
+	if known, ok := knownFields.Load(t); ok {
+		return known.([]field)
+	}
 	for _, member := range reflect.VisibleFields(t) {
 		tag := member.Tag
 		if name, option, _ := strings.Cut(tag.Get("yaml"), ","); name != "" && name != "-" {
 			fields = append(fields, field{name, tag.Get("doc"), strings.FieldsFunc(tag.Get("enum"), func(r rune) bool { return r == ',' }), option == "required", member.Index})
 		}
 	}
+	knownFields.Store(t, fields)
 	return fields
 }
 

@@ -155,9 +155,7 @@ func (s *Suite) ClientSmoke(group string, system bundle.OS, c compile.Client, gu
 			Argv: append([]string{bundle.GuardVar}, hook.Args...), Env: hook.Env, TimeoutSec: compile.TimeoutSec,
 		})
 	}
-	f := s.of(group)
-	f.Cases = slices.DeleteFunc(f.Cases, func(c Case) bool { return !c.Device })
-	for _, p := range f.planFor(g, group, hooks, excepted) {
+	for _, p := range s.onDevice(group).planFor(g, group, hooks, excepted) {
 		if len(p.Hooks) > 0 {
 			tests = append(tests, bundle.SmokeTest{Name: c.Info().Name + ":" + p.title(), Hooks: p.Hooks, Want: string(p.Expect), Harmless: p.harmless})
 		}

@@ -31,7 +31,8 @@ func Schema() []byte { return document.Schema[file]("Policy tests (tests/*.yaml)
 
 // Suite is the tests of a policy folder.
 type Suite struct {
-	layers map[string]map[string]*file // by group ("" for the base), then by file name
+	layers        map[string]map[string]*file // by group ("" for the base), then by file name
+	namedOnDevice map[string]bool             // the groups that a base case for devices names
 }
 
 // Load reads the tests of the policy folder at dir.
@@ -45,7 +46,12 @@ func Load(dir string, found *finding.List) *Suite {
 
 // Read reads tests/ and each group's tests/.
 func Read(files *folder.Folder, found *finding.List) *Suite {
-	suite := &Suite{layers: map[string]map[string]*file{"": readLayer(files.Base, found)}}
+	suite := &Suite{layers: map[string]map[string]*file{"": readLayer(files.Base, found)}, namedOnDevice: map[string]bool{}}
+	for _, c := range suite.onDevice("").Cases {
+		for _, group := range c.Groups {
+			suite.namedOnDevice[group] = true
+		}
+	}
 	for group, layer := range files.Groups {
 		suite.layers[group] = readLayer(layer, found)
 	}
@@ -86,13 +92,43 @@ func parseFile(name string, data []byte, found *finding.List) *file {
 }
 
 // of merges a group's files. One with the same name as a base file replaces it.
-func (s *Suite) of(group string) (merged file) {
+func (s *Suite) of(group string) file {
+	return s.merge(group, func(*Case) bool { return true })
+}
+
+func (s *Suite) merge(group string, keep func(*Case) bool) (merged file) {
 	files := maps.Clone(s.layers[""])
 	maps.Copy(files, s.layers[group])
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		merged.Skip, merged.Cases = append(merged.Skip, files[name].Skip...), append(merged.Cases, files[name].Cases...)
+		merged.Skip = append(merged.Skip, files[name].Skip...)
+		for i := range files[name].Cases {
+			if c := &files[name].Cases[i]; keep(c) {
+				merged.Cases = append(merged.Cases, *c)
+			}
+		}
 	}
 	return merged
+}
+
+// owner returns the group if it has test files of its own, and "" if it has only the base's.
+func (s *Suite) owner(group string) string {
+	if len(s.layers[group]) > 0 {
+		return group
+	}
+	return ""
+}
+
+// SmokeOwner returns a name that the groups share whose devices get the same cases.
+func (s *Suite) SmokeOwner(group string) string {
+	if s.namedOnDevice[group] {
+		return group
+	}
+	return s.owner(group)
+}
+
+// onDevice is [Suite.of] with only the cases that devices run.
+func (s *Suite) onDevice(group string) file {
+	return s.merge(group, func(c *Case) bool { return c.Device })
 }
 
 // skips reports whether an item of a skip list, such as "audit" or "hooks/audit.json", names a hook.

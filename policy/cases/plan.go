@@ -88,8 +88,7 @@ func (f file) withoutSkipped(plan hookplan.Plan) hookplan.Plan {
 // for devices. Excepted says that the bundle is under an exception.
 func (s *Suite) Smoke(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []bundle.SmokeTest {
 	var tests []bundle.SmokeTest
-	f, guardRan := s.of(group), false
-	f.Cases = slices.DeleteFunc(f.Cases, func(c Case) bool { return !c.Device })
+	f, guardRan := s.onDevice(group), false
 	for _, p := range f.plan(group, system, hooks, excepted) {
 		test := bundle.SmokeTest{Name: p.title(), Harmless: p.mustPass(), Hooks: f.withoutSkipped(p.Plan).Hooks}
 		if len(test.Hooks) == len(p.Hooks) && len(p.HTTP) == 0 { // otherwise the verdict may be that of a hook left out

@@ -52,12 +52,19 @@ func (s *Policy) Guard(out Output, client string) compile.Guard {
 	if s.Banner() != nil {
 		guard.Hooks = append(guard.Hooks, compile.Hook{Kind: event.SessionStart, Banner: inPolicyDir(BannerPath)})
 	}
-	for _, rule := range s.Listing() {
-		if prefixes := rule.prefixes(); rule.Action == event.Deny && len(prefixes) > 0 {
-			guard.Denials = append(guard.Denials, compile.Denial{Rule: rule.Name, Reason: rule.compiled()[0].Reason, Prefixes: prefixes})
-		}
+	if s.guard != nil {
+		guard.Denials = s.guard.denials()
 	}
 	return guard
+}
+
+func (g *guardPolicy) findDenials() (denials []compile.Denial) {
+	for _, rule := range g.listing {
+		if prefixes := rule.prefixes(); rule.Action == event.Deny && len(prefixes) > 0 {
+			denials = append(denials, compile.Denial{Rule: rule.Name, Reason: rule.compiled()[0].Reason, Prefixes: prefixes})
+		}
+	}
+	return denials
 }
 
 func (s *Policy) failsClosed() bool {

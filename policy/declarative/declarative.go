@@ -1,8 +1,8 @@
 // Package declarative compiles the parts of a policy folder that need no scripting:
 // guard.yaml, instructions/ and plugins/.
 //
-// [Read] takes one group's files, and [Policy.Compile] turns them into hook
-// entries, settings and bundle files. Neither does I/O.
+// [Read] takes the base's files, [Policy.With] a group's, and [Policy.Compile] turns them
+// into hook entries, settings and bundle files. None does I/O.
 package declarative
 
 import (
@@ -53,28 +53,41 @@ func Owns(path string) bool {
 
 // Policy is one group's guard, instructions and plugins.
 type Policy struct {
+	files        Layer
 	guard        *guardPolicy // nil without a guard.yaml
 	instructions string
 	plugins      []plugin
+	output       *Output // all but the settings, once it is compiled
 }
 
 // Read lays each layer over those before it: guard.yaml key by key, and the rest file by file.
-func Read(layers ...Layer) (*Policy, finding.List) {
+func Read(layers ...Layer) (*Policy, finding.List) { return new(Policy).With(layers...) }
+
+// With lays more layers over a policy. What they leave alone is not read again, and its findings are not repeated.
+func (s *Policy) With(layers ...Layer) (*Policy, finding.List) {
 	var found finding.List
 	var guardFiles []File
-	files := Layer{}
+	changed := Layer{}
 	for _, layer := range layers {
-		maps.Copy(files, layer)
+		maps.Copy(changed, layer)
 		if file, ok := layer[guardFile]; ok {
 			guardFiles = append(guardFiles, file)
 		}
 	}
-	s := &Policy{
-		guard:        readGuard(guardFiles, &found),
-		instructions: readInstructions(files.under(instructionsDir), &found),
-		plugins:      readPlugins(files.under(pluginsDir), &found),
+	if len(changed) == 0 {
+		return s, nil
 	}
-	return s, found
+	next := &Policy{files: Layer{}, guard: s.guard.with(guardFiles, &found), instructions: s.instructions, plugins: s.plugins}
+	maps.Copy(next.files, s.files)
+	maps.Copy(next.files, changed)
+	if len(changed.under(instructionsDir)) > 0 {
+		next.instructions = readInstructions(next.files.under(instructionsDir), &found)
+	}
+	if inPlugins := changed.under(pluginsDir); len(inPlugins) > 0 {
+		unchanged := slices.DeleteFunc(slices.Clone(s.plugins), func(p plugin) bool { return len(inPlugins.under(p.name+"/")) > 0 })
+		next.plugins = readPlugins(next.files.under(pluginsDir), unchanged, &found)
+	}
+	return next, found
 }
 
 func (l Layer) under(dir string) Layer {
@@ -97,7 +110,7 @@ func (s *Policy) Rules() []string {
 	if s.guard == nil {
 		return nil
 	}
-	return ruleNames(s.guard.rules)
+	return s.guard.names
 }
 
 // Listing describes the guard's rules that are on.
@@ -129,22 +142,34 @@ type Output struct {
 	askEntry *copilot.Entry // if there is a guard
 }
 
-// Compile does not change settings, the admin's managed settings.
+// Compile does not change settings, the admin's managed settings. The output's hooks and files are shared between calls.
 func (s *Policy) Compile(settings map[string]any) (Output, finding.List) {
+	if s.output == nil {
+		s.output = s.hooksAndFiles()
+	}
 	var found finding.List
-	out := Output{Hooks: copilot.Hooks{}, Settings: settings, Files: map[string]File{}, GuardLevel: level.First}
+	out := *s.output
+	if out.Settings = settings; s.guard != nil {
+		s.guard.requireHooksChoice(settings, &found)
+	}
+	if len(s.plugins) > 0 {
+		out.Settings = enablePlugins(settings, s.plugins, &found)
+	}
+	return out, found
+}
+
+func (s *Policy) hooksAndFiles() *Output {
+	out := &Output{Hooks: copilot.Hooks{}, Files: map[string]File{}, GuardLevel: level.First}
 	out.addSessionStart(s)
 	if s.guard != nil {
-		s.guard.requireHooksChoice(settings, &found)
 		active := s.guard.rules
 		out.Files[RulesPath] = File{Name: guardFile, Data: rules.Encode(active)}
-		out.Files[audit.RuleNamesFile] = File{Name: guardFile, Data: []byte(strings.Join(ruleNames(active), "\n") + "\n")}
+		out.Files[audit.RuleNamesFile] = File{Name: guardFile, Data: []byte(strings.Join(s.guard.names, "\n") + "\n")}
 		out.GuardLevel = rules.Level(active)
 		out.addGuard(s.guard, active)
 	}
 	if len(s.plugins) > 0 {
 		addMarketplace(out.Files, s.plugins)
-		out.Settings = enablePlugins(settings, s.plugins, &found)
 	}
-	return out, found
+	return out
 }

@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
+	"example.com/policyd/client/compile"
 	"example.com/policyd/client/copilot"
 	"example.com/policyd/guard/event"
 	"example.com/policyd/guard/rules"
@@ -51,43 +53,77 @@ func GuardSchema() []byte {
 	return append(text, '\n')
 }
 
+// guardLayer is one guard.yaml.
+type guardLayer struct {
+	guardSpec
+	file  string
+	whole bool // all of it could be read
+}
+
+// ruleID tells a pack's rule from the admin's own of the same name.
+type ruleID struct{ source, name string }
+
 type guardPolicy struct {
+	layers []guardLayer
+	byID   map[ruleID]*RuleInfo // before their mode is applied
+
 	upload          string // empty for none
 	banner, contact string
 	audit, prompts  bool
 	listing         []RuleInfo
 	rules           []rules.Rule     // those that are on, with their mode applied
+	names           []string         // of those
 	deniesAt        finding.Position // of a mode that makes a rule deny; zero if none does
+	denials         func() []compile.Denial
 }
 
-func readGuard(files []File, found *finding.List) *guardPolicy {
-	if len(files) == 0 {
-		return nil
+func readGuardLayer(file File, isOverlay bool, found *finding.List) guardLayer {
+	layer := guardLayer{file: file.Name}
+	root := spellOutModes(document.ReadYAML(file.Name, file.Data, found), found)
+	layer.whole = root.Decode(&layer.guardSpec, found)
+	for _, rule := range root.Get("rules").Each() {
+		checkEmptyConditions(rule.Value, isOverlay, found)
 	}
-	spec, whole := guardSpec{Rules: map[string]ruleSpec{}}, true
+	return layer
+}
+
+// with lays files over a guard, which may be nil. It compiles only the rules that they name or turn on.
+func (g *guardPolicy) with(files []File, found *finding.List) *guardPolicy {
+	if len(files) == 0 {
+		return g
+	}
+	below := cmp.Or(g, new(guardPolicy))
+	next := &guardPolicy{layers: slices.Clip(below.layers), byID: map[ruleID]*RuleInfo{}}
+	maps.Copy(next.byID, below.byID)
+	for _, file := range files {
+		layer := readGuardLayer(file, len(next.layers) > 0, found)
+		next.layers = append(next.layers, layer)
+		maps.DeleteFunc(next.byID, func(id ruleID, _ *RuleInfo) bool {
+			_, named := layer.Rules[id.name]
+			return named
+		})
+	}
+	next.listing, next.rules = make([]RuleInfo, 0, len(below.listing)+1), make([]rules.Rule, 0, len(below.rules)+1)
+	next.compile(found)
+	next.names, next.denials = ruleNames(next.rules), sync.OnceValue(next.findDenials)
+	return next
+}
+
+func (g *guardPolicy) compile(found *finding.List) {
+	spec, whole := guardSpec{}, true
 	var everNamed []string // a group may turn off a pack whose rules the base adjusts
-	for i, file := range files {
-		var layer guardSpec
-		root := spellOutModes(document.ReadYAML(file.Name, file.Data, found), found)
-		whole = root.Decode(&layer, found) && whole
-		for _, rule := range root.Get("rules").Each() {
-			checkEmptyConditions(rule.Value, i > 0, found)
-		}
-		spec.overlay(layer)
-		everNamed = append(everNamed, layer.Packs...)
+	for _, layer := range g.layers {
+		spec.overlay(layer.guardSpec)
+		whole, everNamed = whole && layer.whole, append(everNamed, layer.Packs...)
 	}
 	if spec.Mode == nil {
 		spec.Mode = &document.Text{Value: modeLog}
 		if whole {
-			found.Error(finding.Start(files[0].Name), document.CodeMissingKey, `add "mode: log" to watch, or "mode: deny" to enforce`, "mode is missing")
+			found.Error(finding.Start(g.layers[0].file), document.CodeMissingKey, `add "mode: log" to watch, or "mode: deny" to enforce`, "mode is missing")
 		}
 	}
-	g := &guardPolicy{
-		banner:  strings.TrimSpace(*cmp.Or(spec.Banner, new(""))),
-		contact: oneLine(*cmp.Or(spec.Contact, new(""))),
-		audit:   *cmp.Or(spec.Audit.Enabled, new(true)),
-		prompts: *cmp.Or(spec.Audit.Prompts, new(false)),
-	}
+	g.banner, g.contact = strings.TrimSpace(*cmp.Or(spec.Banner, new(""))), oneLine(*cmp.Or(spec.Contact, new("")))
+	g.audit, g.prompts = *cmp.Or(spec.Audit.Enabled, new(true)), *cmp.Or(spec.Audit.Prompts, new(false))
 	if upload := spec.Audit.Upload; upload != nil && upload.Value != string(event.UploadNone) {
 		if g.upload = upload.Value; !g.audit {
 			found.Error(upload.At, CodeGuardRule, "set audit.upload to none, or audit.enabled to true", "events are uploaded from the audit log, which is turned off")
@@ -96,21 +132,44 @@ func readGuard(files []File, found *finding.List) *guardPolicy {
 	if !whole {
 		found = new(finding.List) // faults in half-read rules would only mislead
 	}
-	own := maps.Clone(spec.Rules)
-	for _, shipped := range shippedRules(spec.Packs) {
-		entry := spec.Rules[shipped.Name]
-		g.add(entry.adjust(shipped, found), *cmp.Or(entry.Mode, spec.Mode))
-		delete(own, shipped.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(own)) {
-		entry := own[name]
-		if pack := entry.adjustedPack(name); pack == "" {
-			g.add(entry.compile(name, found), *cmp.Or(entry.Mode, spec.Mode))
-		} else if !slices.Contains(everNamed, pack) {
-			found.Error(entry.At, CodeGuardRule, "add "+pack+" to packs", "rule %q belongs to the %s pack, which is not on", name, pack)
+	own := map[string]*document.Text{} // each entry's mode, if it has one
+	for _, layer := range g.layers {
+		for name, entry := range layer.Rules {
+			own[name] = cmp.Or(entry.Mode, own[name])
 		}
 	}
-	return g
+	for _, shipped := range shippedRules(spec.Packs) {
+		id := ruleID{shipped.Source, shipped.Name}
+		if g.byID[id] == nil {
+			g.byID[id] = new(g.entry(id.name).adjust(shipped, found).described())
+		}
+		g.add(*g.byID[id], *cmp.Or(own[id.name], spec.Mode))
+		delete(own, id.name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		id := ruleID{guardFile, name}
+		if g.byID[id] == nil {
+			entry := g.entry(name)
+			if pack := entry.adjustedPack(name); pack != "" {
+				if !slices.Contains(everNamed, pack) {
+					found.Error(entry.At, CodeGuardRule, "add "+pack+" to packs", "rule %q belongs to the %s pack, which is not on", name, pack)
+				}
+				continue
+			}
+			g.byID[id] = new(entry.compile(name, found).described())
+		}
+		g.add(*g.byID[id], *cmp.Or(own[name], spec.Mode))
+	}
+}
+
+// entry merges what the layers say of a rule.
+func (g *guardPolicy) entry(name string) (merged ruleSpec) {
+	for _, layer := range g.layers {
+		if top, named := layer.Rules[name]; named {
+			merged = merged.overlay(top)
+		}
+	}
+	return merged
 }
 
 // spellOutModes rewrites "NAME: off" among the rules as "NAME: {mode: off}".
@@ -139,15 +198,13 @@ func spellOutModes(root *document.Node, found *finding.List) *document.Node {
 	return &top
 }
 
+// overlay leaves out the rules, which [guardPolicy.entry] merges.
 func (s *guardSpec) overlay(top guardSpec) {
 	s.Mode, s.Banner, s.Contact = cmp.Or(top.Mode, s.Mode), cmp.Or(top.Banner, s.Banner), cmp.Or(top.Contact, s.Contact)
 	s.Audit.Enabled, s.Audit.Prompts = cmp.Or(top.Audit.Enabled, s.Audit.Enabled), cmp.Or(top.Audit.Prompts, s.Audit.Prompts)
 	s.Audit.Upload = cmp.Or(top.Audit.Upload, s.Audit.Upload)
 	if top.Packs != nil {
 		s.Packs = top.Packs
-	}
-	for name, rule := range top.Rules {
-		s.Rules[name] = s.Rules[name].overlay(rule)
 	}
 }
 
@@ -163,7 +220,7 @@ func (g *guardPolicy) add(rule RuleInfo, mode document.Text) {
 	case rule.Action == event.Deny:
 		g.deniesAt = cmp.Or(g.deniesAt, mode.At)
 	}
-	g.listing, g.rules = append(g.listing, rule.described()), append(g.rules, rule.compiled()...)
+	g.listing, g.rules = append(g.listing, rule), append(g.rules, rule.compiled()...)
 }
 
 func (g *guardPolicy) requireHooksChoice(settings map[string]any, found *finding.List) {

@@ -30,7 +30,8 @@ type plugin struct {
 	servers []mcpServer
 }
 
-func readPlugins(files Layer, found *finding.List) (plugins []plugin) {
+// readPlugins takes over those that are read already.
+func readPlugins(files Layer, read []plugin, found *finding.List) (plugins []plugin) {
 	for _, file := range files.paths() {
 		name, within, inFolder := strings.Cut(file, "/")
 		at := finding.Start(files[file].Name)
@@ -46,7 +47,11 @@ func readPlugins(files Layer, found *finding.List) (plugins []plugin) {
 	servers := map[string]string{}
 	for i := range plugins {
 		p := &plugins[i]
-		p.read(found)
+		if at := slices.IndexFunc(read, func(other plugin) bool { return other.name == p.name }); at >= 0 {
+			*p = read[at]
+		} else {
+			p.read(found)
+		}
 		for _, server := range p.servers {
 			if other, taken := servers[server.name]; taken {
 				found.Error(server.at, CodeMCPServer, "rename one of them", "plugin %s also has an MCP server named %q, and Copilot starts only one", other, server.name)
