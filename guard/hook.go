@@ -28,6 +28,7 @@ type hook struct {
 	rules, instructions, socket, bundle     string
 	failClosed, askLater, prompts, unlogged bool
 
+	host     Host
 	ended    event.Outcome // what a result hook reports
 	noReport bool
 	policy   atomic.Pointer[policy] // once it is read
@@ -126,7 +127,7 @@ func (h *hook) handle(stdin io.Reader) (result outcome) {
 		return h.judgePrompt(input.Prompt, result)
 	}
 	if h.instructions != "" {
-		text, err := readFile(h.instructions)
+		text, err := h.host.ReadFile(h.instructions)
 		if result.err = errors.Join(result.err, err); err == nil {
 			result.answer.Context = text
 		}

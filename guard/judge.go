@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 
@@ -17,13 +16,13 @@ import (
 
 // judge applies the rules to a tool call. A fault in the call meets the rule for unreadable calls.
 func (h *hook) judge(c dialect.Call, result outcome) outcome {
-	home, _ := os.UserHomeDir() // if there is none, ~ still counts as a home
+	home := h.host.home()
 	steps, scriptErr := Steps(c, effect.NewPlace(result.event.Dir, home))
 	unreadable := cmp.Or(result.err, scriptErr)
 	if unreadable != nil {
 		steps = append(steps, effect.Step{Tool: c.Tool, Hazards: []effect.Hazard{effect.Unreadable}})
 	}
-	e, machine := withCall(result.event, c), workspace.New(result.event.Dir, home)
+	e, machine := withCall(result.event, c), h.host.workspace(result.event.Dir)
 	if !h.unlogged && !h.noReport {
 		e.Context = contextOf(c, steps, machine, home)
 	}

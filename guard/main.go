@@ -12,10 +12,12 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 
 	"example.com/policyd/guard/dialect"
 	"example.com/policyd/guard/event"
 	"example.com/policyd/guard/level"
+	"example.com/policyd/guard/rules"
 	"example.com/policyd/internal/version"
 )
 
@@ -28,6 +30,11 @@ To try a rule, use "policyctl test".
 
 // Main runs policy-guard and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return Host{Getenv: os.Getenv, ReadFile: readFile, Match: rules.Match}.Main(args, stdin, stdout, stderr)
+}
+
+// Main is [Main] on a given host.
+func (host Host) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	switch {
 	case len(args) == 1 && (args[0] == "version" || args[0] == "--version"):
 		fmt.Fprintf(stdout, "{\"version\":%q,\"level\":%d}\n", version.String(), level.Current)
@@ -39,6 +46,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 			fmt.Fprintln(stderr, "policy-guard:", err)
 			return 2
 		}
+		h.host = host
 		return h.run(stdin, stdout, stderr)
 	default:
 		fmt.Fprint(stderr, usage)

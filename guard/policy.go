@@ -20,15 +20,16 @@ type policy struct {
 	rules     string // encoded
 	err       error  // from reading them
 	account   func() string
+	host      Host
 }
 
 // loadPolicy reads the live rules. Without them, as after an uninstall, the session keeps the rules that it
 // started with. So it does if the live ones are too new for this guard, though blocks and grants then apply.
 // Tests of a bundle give no socket, and so meet only the bundle's own rules.
 func (h *hook) loadPolicy() *policy {
-	p := &policy{account: sync.OnceValue(account.Current)}
+	p := &policy{account: sync.OnceValue(account.Current), host: h.host}
 	if path := live.PathFor(h.rules); path != "" && h.socket != "" {
-		text, _ := readFile(path)
+		text, _ := h.host.ReadFile(path)
 		p.File, _ = live.Decode([]byte(text))
 	}
 	switch {
@@ -36,10 +37,10 @@ func (h *hook) loadPolicy() *policy {
 	case p.Rules == "":
 		p.rules = string(rules.Encode(nil))
 	default:
-		p.rules, _ = readFile(p.Rules)
+		p.rules, _ = h.host.ReadFile(p.Rules)
 	}
 	if p.rules == "" {
-		p.rules, p.err = readFile(h.rules)
+		p.rules, p.err = h.host.ReadFile(h.rules)
 	}
 	return p
 }
@@ -50,7 +51,7 @@ func (p *policy) match(steps []effect.Step, machine rules.Machine) ([]rules.Hit,
 	blocked := rules.MatchBlocks(p.Blocks, now, steps, machine)
 	hits, err := []rules.Hit(nil), p.err
 	if err == nil {
-		hits, err = rules.Match(p.rules, steps, machine)
+		hits, err = p.host.Match(p.rules, steps, machine)
 	}
 	if err != nil && len(blocked) == 0 {
 		return nil, err

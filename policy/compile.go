@@ -69,10 +69,18 @@ func newCompiler() *compiler {
 
 // Compile compiles the folder at dir, leaving out the exceptions that have ended by now.
 // Faults in the folder are findings; an error means that the job could not be done.
-func Compile(dir string, now time.Time) (*Compiled, error) { return CompileWithIDs(dir, now, nil) }
+func Compile(dir string, now time.Time) (*Compiled, error) { return Options{}.Compile(dir, now) }
 
-// CompileWithIDs is [Compile], given the whole ids of [Compiled.ShortIDs]. Without them the result must not be published.
-func CompileWithIDs(dir string, now time.Time, ids map[string]bundle.DeviceID) (*Compiled, error) {
+// Options says more about how to compile.
+type Options struct {
+	// IDs has the whole ids of [Compiled.ShortIDs]. Without them the result must not be published.
+	IDs map[string]bundle.DeviceID
+	// Progress, if set, is called after each group's bundles are built.
+	Progress func(done, total int)
+}
+
+// Compile is [Compile] with options.
+func (o Options) Compile(dir string, now time.Time) (*Compiled, error) {
 	c := newCompiler()
 	files, err := folder.Read(dir, &c.found)
 	if err != nil {
@@ -81,8 +89,8 @@ func CompileWithIDs(dir string, now time.Time, ids map[string]bundle.DeviceID) (
 	compiled := new(Compiled)
 	if files != nil {
 		c.config, c.suite = readConfig(files.Base[folder.ConfigFile], &c.found), cases.Read(files, &c.found)
-		c.config.ids.whole = ids
-		compiled = c.compile(files, now)
+		c.config.ids.whole = o.IDs
+		compiled = c.compile(files, now, o.Progress)
 		compiled.ShortIDs = c.config.ids.short
 	}
 	if c.found.HasErrors() {
@@ -92,7 +100,7 @@ func CompileWithIDs(dir string, now time.Time, ids map[string]bundle.DeviceID) (
 	return compiled, nil
 }
 
-func (c *compiler) compile(files *folder.Folder, now time.Time) *Compiled {
+func (c *compiler) compile(files *folder.Folder, now time.Time, progress func(done, total int)) *Compiled {
 	names := c.groupNames(files)
 	compiled := &Compiled{
 		Policy:  bundle.Policy{Groups: map[string]bundle.Group{}, Assignments: c.config.assignments(&c.found)},
@@ -123,11 +131,14 @@ func (c *compiler) compile(files *folder.Folder, now time.Time) *Compiled {
 			compiled.Policy.Exceptions = append(compiled.Policy.Exceptions, record)
 		}
 	}
-	for _, name := range names {
+	for i, name := range names {
 		compiled.Policy.Groups[name] = groups[name].schedule(exceptions, compiled.Policy.Assignments)
 		compiled.Origins[name] = groups[name].origins()
 		compiled.Rules[name] = groups[name].declarative.Listing()
 		compiled.Empty = compiled.Empty && groups[name].empty()
+		if progress != nil {
+			progress(i+1, len(names))
+		}
 	}
 	return compiled
 }

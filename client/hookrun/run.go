@@ -9,8 +9,11 @@ package hookrun
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,16 +33,48 @@ type exit struct {
 // Run runs one hook.
 func (r *Runner) Run(ctx context.Context, hook bundle.SmokeHook) Outcome {
 	start := time.Now()
-	cmd, err := r.command(hook)
-	ended := exit{err: err}
-	if err == nil {
-		ctx, cancel := context.WithTimeout(ctx, time.Duration(min(hook.TimeoutSec, 1e6)*float64(time.Second)))
-		defer cancel()
-		ended = execute(ctx, cmd, r.stdin(hook), r.protocolOf(hook).MaxOutput)
+	var ended exit
+	if r.Guard != nil && IsGuard(hook) {
+		ended = r.callGuard(hook)
+	} else {
+		ended = r.start(ctx, hook)
 	}
 	outcome := interpret(r.protocolOf(hook), hook, ended)
 	outcome.Seconds = time.Since(start).Seconds()
 	return outcome
+}
+
+// IsGuard reports whether a hook is one that [Runner.Guard] can stand in for.
+func IsGuard(hook bundle.SmokeHook) bool {
+	return len(hook.Argv) > 0 && hook.Argv[0] == bundle.GuardVar && hook.Dir == ""
+}
+
+func (r *Runner) callGuard(hook bundle.SmokeHook) exit {
+	env := r.environment(hook)
+	getenv := func(name string) string {
+		for _, variable := range slices.Backward(env) {
+			if value, named := strings.CutPrefix(variable, name+"="); named {
+				return value
+			}
+		}
+		return ""
+	}
+	var stdout, stderr bytes.Buffer
+	ended := exit{code: r.Guard(r.arguments(hook), getenv, strings.NewReader(r.stdin(hook)), &stdout, &stderr)}
+	if ended.stdout, ended.stderr = stdout.Bytes(), stderr.Bytes(); ended.code != 0 {
+		ended.err = fmt.Errorf("exit status %d", ended.code)
+	}
+	return ended
+}
+
+func (r *Runner) start(ctx context.Context, hook bundle.SmokeHook) exit {
+	cmd, err := r.command(hook)
+	if err != nil {
+		return exit{err: err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(hook.TimeoutSec, 1e6)*float64(time.Second)))
+	defer cancel()
+	return execute(ctx, cmd, r.stdin(hook), r.protocolOf(hook).MaxOutput)
 }
 
 // execute waits, as a client does, for the process to end and for its output to close.

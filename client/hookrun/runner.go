@@ -3,6 +3,7 @@ package hookrun
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,6 +31,8 @@ type Runner struct {
 	Root string
 	// Prepare, if set, may change a command before it starts, to run it as someone else.
 	Prepare func(*exec.Cmd)
+	// Guard, if set, runs in this process in place of policy-guard, and returns the exit code.
+	Guard func(args []string, getenv func(string) string, stdin io.Reader, stdout, stderr io.Writer) int
 
 	protocol *client.HookProtocol
 	paths    *strings.Replacer
@@ -91,10 +94,7 @@ func (r *Runner) command(hook bundle.SmokeHook) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(program)
-	for _, arg := range hook.Argv[1:] {
-		cmd.Args = append(cmd.Args, r.paths.Replace(arg))
-	}
+	cmd := exec.Command(program, r.arguments(hook)...)
 	if cmd.Dir = r.paths.Replace(hook.Dir); !filepath.IsAbs(cmd.Dir) {
 		cmd.Dir = filepath.Join(r.workDir(), cmd.Dir)
 	}
@@ -102,15 +102,20 @@ func (r *Runner) command(hook bundle.SmokeHook) (*exec.Cmd, error) {
 		return nil, fmt.Errorf("its cwd %s does not exist", hook.Dir)
 	}
 	cmd.Env = r.environment(hook)
-	for name, value := range hook.Env {
-		cmd.Env = append(cmd.Env, name+"="+r.paths.Replace(value))
-	}
 	if r.Prepare != nil {
 		r.Prepare(cmd)
 	}
 	return cmd, nil
 }
 
+func (r *Runner) arguments(hook bundle.SmokeHook) (args []string) {
+	for _, arg := range hook.Argv[1:] {
+		args = append(args, r.paths.Replace(arg))
+	}
+	return args
+}
+
+// environment lists a hook's variables. The last of a name counts.
 func (r *Runner) environment(hook bundle.SmokeHook) []string {
 	env := []string{
 		"PATH=" + strings.Join(r.path, string(filepath.ListSeparator)), "HOME=" + r.home(), "TMPDIR=" + r.temp(),
@@ -129,6 +134,9 @@ func (r *Runner) environment(hook bundle.SmokeHook) []string {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
+	}
+	for name, value := range hook.Env {
+		env = append(env, name+"="+r.paths.Replace(value))
 	}
 	return env
 }

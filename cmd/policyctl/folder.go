@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/admin"
+	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/policy"
 	"example.com/policyd/policy/diff"
@@ -15,7 +16,7 @@ import (
 // compileAt is [policy.Compile], and has the server complete the ids that policy.yaml gives as 12 digits.
 // Without a login they stay stand-ins, which will do for all but a push.
 func compileAt(cmd *cobra.Command, dir string, at time.Time) (*policy.Compiled, error) {
-	compiled, err := policy.Compile(dir, at)
+	compiled, err := compileWith(cmd, dir, at, nil)
 	if err != nil || len(compiled.ShortIDs) == 0 {
 		return compiled, err
 	}
@@ -25,7 +26,13 @@ func compileAt(cmd *cobra.Command, dir string, at time.Time) (*policy.Compiled, 
 	} else if err != nil {
 		return nil, err
 	}
-	return policy.CompileWithIDs(dir, at, ids)
+	return compileWith(cmd, dir, at, ids)
+}
+
+func compileWith(cmd *cobra.Command, dir string, at time.Time, ids map[string]bundle.DeviceID) (*policy.Compiled, error) {
+	bar := terminalBar(cmd, "groups")
+	defer bar.Clear()
+	return policy.Options{IDs: ids, Progress: bar.Set}.Compile(dir, at)
 }
 
 // compileFolder compiles a policy folder, and prints its findings. It fails if they include errors.

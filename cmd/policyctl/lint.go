@@ -24,7 +24,7 @@ func init() {
 		Args:  cli.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, ".")[0]
-			compiled, err := policy.Compile(dir, time.Now())
+			compiled, err := compileWith(cmd, dir, time.Now(), nil)
 			if err != nil {
 				return err
 			}

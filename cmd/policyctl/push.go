@@ -175,7 +175,7 @@ func (f *pushFlags) check(cmd *cobra.Command, dir string) (*policy.Compiled, err
 	if err := staging.CheckEmpty(dir, compiled.Empty, f.allowEmpty); err != nil {
 		return nil, err
 	}
-	results, err := cases.Run(cmd.Context(), dir, &compiled.Policy, compiled.Bundles, cases.Options{})
+	results, err := runCases(cmd, dir, compiled, cases.Options{})
 	if err != nil {
 		return nil, err
 	}

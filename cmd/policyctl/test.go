@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/internal/cli"
+	"example.com/policyd/policy"
 	"example.com/policyd/policy/cases"
 )
 
@@ -16,7 +17,7 @@ func init() {
 			if err != nil {
 				return err
 			}
-			results, err := cases.Run(cmd.Context(), args[0], &compiled.Policy, compiled.Bundles, opts)
+			results, err := runCases(cmd, args[0], compiled, opts)
 			if err != nil {
 				return err
 			}
@@ -29,4 +30,11 @@ func init() {
 	cmd.Flags().BoolVar(&opts.Copilot, "copilot", false, "repeat the cases on the installed Copilot CLI, offline and isolated (Linux)")
 	(*clientFlag)(&opts.Client).add(cmd, "test only with calls in this client's format, without starting it")
 	root.AddCommand(cli.JSONFlag(cmd))
+}
+
+func runCases(cmd *cobra.Command, dir string, compiled *policy.Compiled, opts cases.Options) (*cases.Results, error) {
+	bar := terminalBar(cmd, "tests")
+	defer bar.Clear()
+	opts.Progress = bar.Set
+	return cases.Run(cmd.Context(), dir, &compiled.Policy, compiled.Bundles, opts)
 }

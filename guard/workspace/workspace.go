@@ -19,6 +19,8 @@ const (
 
 // Workspace is the machine as one call sees it.
 type Workspace struct {
+	Getenv func(name string) string // the session's variables; by default this process's
+
 	dir, home string
 	tops      map[string]string
 	files     map[string]string
@@ -26,7 +28,7 @@ type Workspace struct {
 
 // New takes the call's working folder and the user's home. Either may be empty.
 func New(dir, home string) *Workspace {
-	return &Workspace{dir: dir, home: home, tops: map[string]string{}, files: map[string]string{}}
+	return &Workspace{Getenv: os.Getenv, dir: dir, home: home, tops: map[string]string{}, files: map[string]string{}}
 }
 
 // WorkingTree returns the top of the git working tree that holds the call's folder, or outside any the folder itself.
@@ -51,7 +53,7 @@ func (w *Workspace) top(dir string) string {
 func (w *Workspace) Branch(dir string) string {
 	top := w.top(dir)
 	gitDir := filepath.Join(top, ".git")
-	if named := os.Getenv("GIT_DIR"); named != "" {
+	if named := w.Getenv("GIT_DIR"); named != "" {
 		gitDir = resolve(dir, named)
 	} else if top == "" {
 		return ""
@@ -66,7 +68,7 @@ func (w *Workspace) Branch(dir string) string {
 // KubeContext returns the current context of the first file in config that has one, as kubectl does.
 // An empty config means the session's KUBECONFIG, or else ~/.kube/config.
 func (w *Workspace) KubeContext(dir, config string) string {
-	for _, file := range filepath.SplitList(cmp.Or(config, os.Getenv("KUBECONFIG"), filepath.Join(w.home, ".kube", "config"))) {
+	for _, file := range filepath.SplitList(cmp.Or(config, w.Getenv("KUBECONFIG"), filepath.Join(w.home, ".kube", "config"))) {
 		if context := currentContext(w.read(resolve(dir, file), maxKubeconfig)); context != "" {
 			return context
 		}

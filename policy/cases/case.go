@@ -87,12 +87,16 @@ func nativeName(tool string) string {
 }
 
 // appliesTo also leaves out the systems that do not have the shell tool that the case names.
-func (c Case) appliesTo(group string, system bundle.OS) bool {
+func (c Case) appliesTo(system bundle.OS) bool {
 	onSystem := slices.Contains(c.OS, string(system)) || system == bundle.MacOS && slices.Contains(c.OS, "macos")
 	if len(c.OS) == 0 {
 		onSystem = toolname.Claude(c.Tool) != "Bash" || c.Tool == copilot.ShellTool(system)
 	}
-	return onSystem && (len(c.Groups) == 0 || slices.Contains(c.Groups, group))
+	return onSystem
+}
+
+func (c Case) inGroup(group string) bool {
+	return len(c.Groups) == 0 || slices.Contains(c.Groups, group)
 }
 
 func (c Case) call(system bundle.OS) hookplan.Call {

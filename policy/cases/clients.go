@@ -44,9 +44,9 @@ func (f file) planAll(on subject, only string) (all []planned) {
 		switch c := compilers.For(name); {
 		case only != "" && name != only:
 		case c == nil:
-			all = append(all, f.plan(on.group, on.system, on.hooks, on.excepted)...)
+			all = append(all, f.plan(on.system, on.hooks, on.excepted)...)
 		case judgedHere(on.system):
-			all = append(all, f.planFor(guardIn(on.bundle, on.system, c), on.group, on.hooks, on.excepted)...)
+			all = append(all, f.planFor(guardIn(on.bundle, on.system, c), on.hooks, on.excepted)...)
 		}
 	}
 	return all
@@ -115,7 +115,7 @@ func (g clientGuard) plan(c Case) (planned, bool) {
 }
 
 // planFor is [file.plan] for a client besides Copilot, whose hooks are given to tell the cases that are about them.
-func (f file) planFor(g clientGuard, group string, hooks copilot.Hooks, excepted bool) (all []planned) {
+func (f file) planFor(g clientGuard, hooks copilot.Hooks, excepted bool) (all []planned) {
 	for _, c := range []Case{{Name: "harmless: echo hi", Command: "echo hi"}, {Name: "harmless: a prompt", Event: copilot.UserPromptSubmitted}} {
 		c.harmless = true
 		if p, made := g.plan(c); made && len(p.Hooks) > 0 {
@@ -123,7 +123,7 @@ func (f file) planFor(g clientGuard, group string, hooks copilot.Hooks, excepted
 		}
 	}
 	for _, c := range f.Cases {
-		if excepted || !c.appliesTo(group, g.system) || !c.isFor(g.Info().Name) || len(c.Clients) == 0 && c.mayBeAbout(hookplan.For(hooks, c.call(g.system))) {
+		if excepted || !c.appliesTo(g.system) || !c.isFor(g.Info().Name) || len(c.Clients) == 0 && c.mayBeAbout(hookplan.For(hooks, c.call(g.system))) {
 			continue
 		}
 		if p, made := g.plan(c); made {
@@ -155,7 +155,7 @@ func (s *Suite) ClientSmoke(group string, system bundle.OS, c compile.Client, gu
 			Argv: append([]string{bundle.GuardVar}, hook.Args...), Env: hook.Env, TimeoutSec: compile.TimeoutSec,
 		})
 	}
-	for _, p := range s.onDevice(group).planFor(g, group, hooks, excepted) {
+	for _, p := range s.onDevice(group).planFor(g, hooks, excepted) {
 		if len(p.Hooks) > 0 {
 			tests = append(tests, bundle.SmokeTest{Name: c.Info().Name + ":" + p.title(), Hooks: p.Hooks, Want: string(p.Expect), Harmless: p.harmless})
 		}

@@ -26,7 +26,7 @@ func (s *Suite) onCopilot(ctx context.Context, w *workspace, subjects []subject)
 			continue
 		}
 		f := s.of(on.group)
-		plans := f.plan(on.group, on.system, on.hooks, on.excepted)
+		plans := f.plan(on.system, on.hooks, on.excepted)
 		key := string(on.bundle.Digest) + plainjson.Line(plans)
 		if alike[key] == nil {
 			alike[key], err = f.repeat(ctx, w, on, plans)
@@ -47,7 +47,7 @@ func (s *Suite) onCopilot(ctx context.Context, w *workspace, subjects []subject)
 }
 
 func (f file) repeat(ctx context.Context, w *workspace, on subject, plans []planned) ([]*Result, error) {
-	if err := w.place(on.bundle); err != nil {
+	if err := on.files.place(); err != nil {
 		return nil, err
 	}
 	loaded, err := w.checkLoads(ctx, on)
@@ -83,7 +83,7 @@ func (w *workspace) sandbox(on subject, target bundle.Target) (realcli.Sandbox, 
 	if err != nil {
 		return realcli.Sandbox{}, err
 	}
-	paths := w.paths(on.bundle)
+	paths := w.paths(on)
 	index := bundle.Index{Digest: on.bundle.Digest, Targets: map[bundle.OS]bundle.Target{on.system: target}}
 	rendered, files := index.Render(on.system, paths), map[string]string{}
 	if len(rendered.Documents[client.CopilotHooks]) > 0 {
@@ -94,7 +94,7 @@ func (w *workspace) sandbox(on subject, target bundle.Target) (realcli.Sandbox, 
 	}
 	sandbox := realcli.Sandbox{
 		Etc: etc, Mounts: map[string]string{paths.PolicyDir: paths.PolicyDir},
-		Env: []string{"PATH=" + index.Replacer(paths).Replace(strings.Join(w.searchPath(on.bundle, on.system), ":")), "USER=developer"},
+		Env: []string{"PATH=" + index.Replacer(paths).Replace(strings.Join(w.searchPath(on), ":")), "USER=developer"},
 	}
 	if w.guard != "" {
 		sandbox.Mounts[w.guard] = w.guard
@@ -161,7 +161,7 @@ func (w *workspace) session(ctx context.Context, on subject, plans []planned, sk
 	results := make([]*Result, len(plans))
 	for i, p := range plans {
 		p.Output, p.Rule = "", "" // the CLI does not show them
-		j := job{planned: p, result: p.newResult()}
+		j := trial{planned: p, result: p.newResult()}
 		j.result.Decision = decisionOf(transcript.Outcomes[i])
 		j.judge()
 		results[i] = j.result

@@ -2,125 +2,96 @@ package cases
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path"
 	"slices"
-	"strings"
 
 	"example.com/policyd/bundle"
-	"example.com/policyd/client/copilot/toolname"
-	"example.com/policyd/client/hookrun"
-	"example.com/policyd/internal/finding"
+	"example.com/policyd/client/compilers"
+	"example.com/policyd/internal/plainjson"
 )
 
-// job is one run of a case. It stands for every group and system where the same hooks would get the same input.
+// job is a case on every subject where the same hooks would get the same input.
 type job struct {
 	planned
-	bundle *bundle.Bundle
-	system bundle.OS
-	result *Result
+	on      []*subject
+	results []*Result
 }
 
+// run tries the case on the first subject, and again only where the guard's files could change the outcome.
 func (j *job) run(ctx context.Context, w *workspace) error {
-	runner, err := w.runner(j.bundle, j.system)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(runner.Root) }()
-	env, err := j.writeSetting(runner)
-	if err != nil {
-		return err
-	}
-	r := j.result
-	for _, name := range j.HTTP {
-		r.NotRun = append(r.NotRun, name+" calls a server")
-	}
-	// A hook that fails for want of something on this machine is left out, and the others decide again.
-	hooks := withGuardEnv(j.Hooks, env)
-	for {
-		r.Decision = runner.Decide(ctx, hooks)
-		i, lack := j.firstUnrunnable(runner, hooks, r.Decision)
-		if lack == "" {
-			break
+	for pending := j.on; len(pending) > 0; {
+		t := newTrial(j.planned, *pending[0])
+		for _, on := range pending {
+			t.guard.alike[on.files] = true
 		}
-		r.NotRun = append(r.NotRun, hooks[i].Name+" needs "+lack)
-		hooks = slices.Delete(hooks, i, i+1)
+		if err := t.run(ctx, w); err != nil {
+			return err
+		}
+		pending = slices.DeleteFunc(pending, func(on *subject) bool {
+			alike := t.guard.answersFor(on.files)
+			if alike {
+				t.result.cover(on.group, on.system)
+			}
+			return alike
+		})
+		j.results = append(j.results, t.result)
 	}
-	j.judge()
-	if err := r.CheckHarmless(hooks); err != nil && j.mustPass() && r.Status == Passed {
-		hook, _, _ := strings.Cut(r.By, "#")
-		r.Status, r.Warnings = Failed, nil
-		r.Problem = fmt.Sprintf(`%v; devices would refuse the policy. If the hook needs a program that only devices have, name it under requires in policy.yaml; `+
-			`only if it means to deny this call, put "skip: [%s]" in tests/skip.yaml`, err, hook)
-	}
-	return ctx.Err()
+	return nil
 }
 
-func (j *job) firstUnrunnable(runner *hookrun.Runner, hooks []bundle.SmokeHook, d hookrun.Decision) (int, string) {
-	for i, outcome := range d.Hooks {
-		if lack := j.lack(runner, hooks[i], outcome); lack != "" {
-			return i, lack
-		}
-	}
-	return 0, ""
+// planKey is all that a subject's plans depend on.
+type planKey struct {
+	system                bundle.OS
+	hooks, clients, tests string
+	excepted              bool
 }
 
-// lack names what a hook missed that a device will have.
-func (j *job) lack(runner *hookrun.Runner, hook bundle.SmokeHook, outcome hookrun.Outcome) string {
-	missing := func(program string) bool {
-		_, err := runner.LookPath(program)
-		return err != nil
-	}
-	complaint := outcome.Failure + " " + outcome.Stderr
-	for _, program := range j.bundle.Targets[j.system].Requires {
-		name := path.Base(strings.ReplaceAll(program, `\`, "/"))
-		if strings.Contains(complaint, name) && missing(program) {
-			return program + ", which this machine lacks"
+func (s *Suite) planKey(on *subject) planKey {
+	key := planKey{system: on.system, hooks: on.hookDocument(), tests: s.owner(on.group), excepted: on.excepted}
+	for _, name := range governed(on.bundle) {
+		if key.clients += name; compilers.For(name) != nil {
+			key.clients += plainjson.Line(guardIn(on.bundle, on.system, compilers.For(name)).hooks)
 		}
 	}
-	switch {
-	case outcome.Failure == "":
-		return ""
-	case strings.Contains(strings.Join(hook.Argv, " "), bundle.GuardVar) && missing(bundle.GuardVar):
-		return "policy-guard beside policyctl"
-	case hook.Argv[0] == "pwsh" && missing("pwsh") && host != bundle.Windows:
-		return "pwsh, which this machine lacks"
-	case j.system != host && (missing(hook.Argv[0]) || saysNotFound(complaint)):
-		return fmt.Sprintf("a %s machine", j.system)
-	}
-	return ""
+	return key
 }
 
-// saysNotFound recognises a shell, or PowerShell, that lacks a program or a drive.
-func saysNotFound(complaint string) bool {
-	signs := []string{"exit status 127", "exec format error", "is not recognized as", "Cannot find drive", "is not supported on this platform"}
-	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(complaint, sign) })
-}
-
-func (j *job) judge() {
-	r := j.result
-	r.Rules = guardMatches(r.Decision)
-	err := j.check(r.Decision)
-	// Hooks that did not run could still stop a call that the others let through.
-	open := len(r.NotRun) > 0 && r.Verdict == hookrun.Allow && r.Check(hookrun.None) == nil
-	switch {
-	case open:
-		r.Status = NotRun
-	case err != nil:
-		r.Status, r.Problem = Failed, err.Error()
-	default:
-		r.Status = Passed
+// jobs plans every case once for all subjects that have the same hooks and tests, and joins those that would run alike.
+func (s *Suite) jobs(subjects []subject, only string) (jobs []*job) {
+	type jobKey struct {
+		plan        *planned
+		surrounding string
 	}
-	if j.harmless && err == nil && r.Verdict != hookrun.Allow {
-		r.Warnings = append(r.Warnings, "users will get "+r.String())
-	}
-	if meant := finding.Misspells(j.Tool, toolname.All()); j.Tool != "" && meant != "" && meant != j.Tool {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("Copilot has no tool %q; did you mean %q?", j.Tool, meant))
-	}
-	for _, outcome := range r.Hooks {
-		if outcome.Ignored != "" {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("Copilot ignores the decision of %s: %s", outcome.Hook, outcome.Ignored))
+	plans, distinct, alike := map[planKey][]*planned{}, map[string]*planned{}, map[jobKey]*job{}
+	for i := range subjects {
+		on := &subjects[i]
+		key := s.planKey(on)
+		if _, done := plans[key]; !done {
+			plans[key] = nil
+			for _, p := range s.merge(on.group, func(*Case) bool { return !on.excepted }).planAll(*on, only) {
+				id := plainjson.Line([]any{p.At, p.Name, p.client, p.Plan})
+				if distinct[id] == nil {
+					distinct[id] = &p
+				}
+				plans[key] = append(plans[key], distinct[id])
+			}
+		}
+		target := on.bundle.Targets[on.system]
+		surrounding := plainjson.Line([]any{on.files.forHooks, target.Path, target.Requires})
+		for _, p := range plans[key] {
+			if !p.inGroup(on.group) {
+				continue
+			}
+			id := jobKey{plan: p}
+			if p.startsProcess() {
+				id.surrounding = surrounding
+			}
+			j := alike[id]
+			if j == nil {
+				j = &job{planned: *p}
+				alike[id], jobs = j, append(jobs, j)
+			}
+			j.on = append(j.on, on)
 		}
 	}
+	return jobs
 }

@@ -47,7 +47,7 @@ func Load(dir string, found *finding.List) *Suite {
 // Read reads tests/ and each group's tests/.
 func Read(files *folder.Folder, found *finding.List) *Suite {
 	suite := &Suite{layers: map[string]map[string]*file{"": readLayer(files.Base, found)}, namedOnDevice: map[string]bool{}}
-	for _, c := range suite.onDevice("").Cases {
+	for _, c := range suite.merge("", func(c *Case) bool { return c.Device }).Cases {
 		for _, group := range c.Groups {
 			suite.namedOnDevice[group] = true
 		}
@@ -91,11 +91,12 @@ func parseFile(name string, data []byte, found *finding.List) *file {
 	return f
 }
 
-// of merges a group's files. One with the same name as a base file replaces it.
+// of returns a group's tests.
 func (s *Suite) of(group string) file {
-	return s.merge(group, func(*Case) bool { return true })
+	return s.merge(group, func(c *Case) bool { return c.inGroup(group) })
 }
 
+// merge joins a group's files. One with the same name as a base file replaces it.
 func (s *Suite) merge(group string, keep func(*Case) bool) (merged file) {
 	files := maps.Clone(s.layers[""])
 	maps.Copy(files, s.layers[group])
@@ -128,7 +129,7 @@ func (s *Suite) SmokeOwner(group string) string {
 
 // onDevice is [Suite.of] with only the cases that devices run.
 func (s *Suite) onDevice(group string) file {
-	return s.merge(group, func(c *Case) bool { return c.Device })
+	return s.merge(group, func(c *Case) bool { return c.Device && c.inGroup(group) })
 }
 
 // skips reports whether an item of a skip list, such as "audit" or "hooks/audit.json", names a hook.

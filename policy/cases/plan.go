@@ -51,7 +51,7 @@ func occasional() []Case {
 func (c Case) mustPass() bool { return c.harmless && c.Tool != "web_fetch" }
 
 // plan lists what to run on one bundle. An exception may lift what a case expects, so its bundles get only harmless calls.
-func (f file) plan(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []planned {
+func (f file) plan(system bundle.OS, hooks copilot.Hooks, excepted bool) []planned {
 	var all []planned
 	reached := map[[2]string]bool{}
 	always := everyday()
@@ -66,7 +66,7 @@ func (f file) plan(group string, system bundle.OS, hooks copilot.Hooks, excepted
 		}
 	}
 	for _, c := range f.Cases {
-		if !excepted && c.appliesTo(group, system) && c.isFor(compilers.Copilot) {
+		if !excepted && c.appliesTo(system) && c.isFor(compilers.Copilot) {
 			all = append(all, planned{c, hookplan.For(hooks, c.call(system))}.inUsualFolders(system))
 		}
 	}
@@ -89,7 +89,7 @@ func (f file) withoutSkipped(plan hookplan.Plan) hookplan.Plan {
 func (s *Suite) Smoke(group string, system bundle.OS, hooks copilot.Hooks, excepted bool) []bundle.SmokeTest {
 	var tests []bundle.SmokeTest
 	f, guardRan := s.onDevice(group), false
-	for _, p := range f.plan(group, system, hooks, excepted) {
+	for _, p := range f.plan(system, hooks, excepted) {
 		test := bundle.SmokeTest{Name: p.title(), Harmless: p.mustPass(), Hooks: f.withoutSkipped(p.Plan).Hooks}
 		if len(test.Hooks) == len(p.Hooks) && len(p.HTTP) == 0 { // otherwise the verdict may be that of a hook left out
 			test.Want = string(p.Expect)

@@ -18,6 +18,9 @@ import (
 // slowSeconds is the time past which a hook is flagged: users wait for it on every call.
 const slowSeconds = 5
 
+// maxNamedGroups is the number past which a case for every group does not name them.
+const maxNamedGroups = 5
+
 // Status says how a case ended.
 type Status string
 
@@ -54,8 +57,8 @@ func (c Case) newResult() *Result {
 }
 
 func (r *Result) cover(group string, system bundle.OS) {
-	if !slices.Contains(r.Groups, group) {
-		r.Groups = append(r.Groups, group)
+	if at, has := slices.BinarySearch(r.Groups, group); !has {
+		r.Groups = slices.Insert(r.Groups, at, group)
 	}
 	if !slices.Contains(r.Systems, system) {
 		r.Systems = append(r.Systems, system)
@@ -65,6 +68,8 @@ func (r *Result) cover(group string, system bundle.OS) {
 // Results is a whole test run.
 type Results struct {
 	Cases []*Result `json:"cases"`
+
+	groups int // of the policy
 }
 
 func (rs *Results) count(status Status) (n int) {
@@ -117,17 +122,20 @@ func (rs *Results) writeCases(w io.Writer) {
 	}
 	for _, r := range rows {
 		label := map[Status]string{Passed: "ok", Failed: "FAIL", NotRun: "not run"}[r.Status]
-		fmt.Fprintf(w, "%-7s  %s\n", label, display.Text(r.headline()))
+		fmt.Fprintf(w, "%-7s  %s\n", label, display.Text(r.headline(rs.groups)))
 		r.writeNotes(w, "         ")
 	}
 }
 
-func (r *Result) headline() string {
+func (r *Result) headline(allGroups int) string {
 	line := r.Name
 	if r.Status == Passed && r.Verdict != hookrun.None {
 		line += " -> " + string(r.Verdict)
 	}
 	where := []string{strings.Join(r.Groups, ", "), strings.Join(display.Strings(r.Systems), ", "), r.Client}
+	if len(r.Groups) == allGroups && allGroups > maxNamedGroups {
+		where[0] = fmt.Sprintf("all %d groups", allGroups)
+	}
 	if r.Copilot {
 		where[1] = "Copilot CLI"
 	}

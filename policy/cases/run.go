@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,7 +15,6 @@ import (
 	"example.com/policyd/client/copilot"
 	"example.com/policyd/client/copilot/hookplan"
 	"example.com/policyd/internal/finding"
-	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/problem"
 )
 
@@ -22,6 +22,8 @@ import (
 type Options struct {
 	Copilot bool   // repeat the Linux cases on the installed Copilot CLI
 	Client  string // leave out the other clients
+	// Progress, if set, is called after each case, by one goroutine at a time.
+	Progress func(done, total int)
 }
 
 // subject is one bundle's hooks for one system, as one group gets them.
@@ -31,6 +33,11 @@ type subject struct {
 	bundle   *bundle.Bundle
 	system   bundle.OS
 	hooks    copilot.Hooks
+	files    *fileSet
+}
+
+func (on *subject) hookDocument() string {
+	return on.bundle.Targets[on.system].Documents[client.CopilotHooks]
 }
 
 // Run tests a compiled policy, for every group and system, against the tests in its folder.
@@ -42,34 +49,28 @@ func Run(ctx context.Context, dir string, p *bundle.Policy, bundles map[bundle.D
 			return nil, problem.New(problem.Code(f.Code), f.Fix, "%s:%d: %s", f.File, f.Line, f.Message)
 		}
 	}
-	subjects, err := subjectsOf(p, bundles)
+	w, err := newWorkspace()
+	if err != nil {
+		return nil, err
+	}
+	defer w.close()
+	subjects, err := w.subjectsOf(p, bundles)
 	if err != nil {
 		return nil, err
 	}
 	if opts.Client != "" && !slices.ContainsFunc(subjects, func(on subject) bool { return slices.Contains(governed(on.bundle), opts.Client) }) {
 		return nil, ungoverned(opts.Client)
 	}
-	b, err := newWorkspace()
-	if err != nil {
+	jobs := suite.jobs(subjects, opts.Client)
+	if err := runJobs(ctx, w, jobs, opts.Progress); err != nil {
 		return nil, err
 	}
-	defer b.close()
-	jobs, err := suite.jobs(b, subjects, opts.Client)
-	if err != nil {
-		return nil, err
-	}
-	running, runCtx := errgroup.WithContext(ctx)
-	running.SetLimit(runtime.GOMAXPROCS(0))
-	results := &Results{Cases: suite.strays(p, subjects)}
+	results := &Results{Cases: suite.strays(p, subjects), groups: len(p.Groups)}
 	for _, j := range jobs {
-		results.Cases = append(results.Cases, j.result)
-		running.Go(func() error { return j.run(runCtx, b) })
-	}
-	if err := running.Wait(); err != nil {
-		return nil, err
+		results.Cases = append(results.Cases, j.results...)
 	}
 	if opts.Copilot {
-		repeated, err := suite.onCopilot(ctx, b, subjects)
+		repeated, err := suite.onCopilot(ctx, w, subjects)
 		if err != nil {
 			return nil, err
 		}
@@ -78,9 +79,28 @@ func Run(ctx context.Context, dir string, p *bundle.Policy, bundles map[bundle.D
 	return results, nil
 }
 
+func runJobs(ctx context.Context, w *workspace, jobs []*job, progress func(done, total int)) error {
+	running, ctx := errgroup.WithContext(ctx)
+	running.SetLimit(runtime.GOMAXPROCS(0))
+	var mu sync.Mutex
+	done := 0
+	for _, j := range jobs {
+		running.Go(func() error {
+			err := j.run(ctx, w)
+			mu.Lock()
+			defer mu.Unlock()
+			if done++; progress != nil {
+				progress(done, len(jobs))
+			}
+			return err
+		})
+	}
+	return running.Wait()
+}
+
 // subjectsOf puts this machine's system first, so that what systems share is judged as on a device.
-func subjectsOf(p *bundle.Policy, bundles map[bundle.Digest]*bundle.Bundle) (subjects []subject, err error) {
-	systems := bundle.Systems()
+func (w *workspace) subjectsOf(p *bundle.Policy, bundles map[bundle.Digest]*bundle.Bundle) (subjects []subject, err error) {
+	systems, parsed := bundle.Systems(), map[string]copilot.Hooks{}
 	if i := slices.Index(systems, host); i > 0 {
 		systems[0], systems[i] = systems[i], systems[0]
 	}
@@ -98,34 +118,17 @@ func subjectsOf(p *bundle.Policy, bundles map[bundle.Digest]*bundle.Bundle) (sub
 				}
 				seen[span.Bundle] = true
 				s := subject{group: name, excepted: len(span.Exceptions) > 0, bundle: bundles[span.Bundle], system: system}
-				if s.hooks, err = copilot.ParseHooks(s.bundle.Targets[system].Documents[client.CopilotHooks]); err != nil {
-					return nil, err
+				if s.files, s.hooks = w.filesOf(s.bundle), parsed[s.hookDocument()]; s.hooks == nil {
+					if s.hooks, err = copilot.ParseHooks(s.hookDocument()); err != nil {
+						return nil, err
+					}
+					parsed[s.hookDocument()] = s.hooks
 				}
 				subjects = append(subjects, s)
 			}
 		}
 	}
 	return subjects, nil
-}
-
-// jobs plans every case on every subject, and joins those that would run alike.
-func (s *Suite) jobs(w *workspace, subjects []subject, only string) (jobs []*job, err error) {
-	alike := map[string]*job{}
-	for _, on := range subjects {
-		for _, p := range s.of(on.group).planAll(on, only) {
-			if err := w.place(on.bundle); err != nil {
-				return nil, err
-			}
-			target := on.bundle.Targets[on.system]
-			key := plainjson.Line([]any{p.At, p.Name, p.client, p.Plan, w.placed[on.bundle], target.Path, target.Requires})
-			if alike[key] == nil {
-				alike[key] = &job{planned: p, bundle: on.bundle, system: on.system, result: p.newResult()}
-				jobs = append(jobs, alike[key])
-			}
-			alike[key].result.cover(on.group, on.system)
-		}
-	}
-	return jobs, nil
 }
 
 // strays fails the tests that name a group or a hook which the policy lacks, as they would do nothing.
@@ -156,8 +159,12 @@ func (s *Suite) strays(p *bundle.Policy, subjects []subject) (failed []*Result) 
 }
 
 func hookNames(subjects []subject) []string {
-	names := map[string]bool{}
+	names, seen := map[string]bool{}, map[string]bool{}
 	for _, on := range subjects {
+		if seen[on.hookDocument()] {
+			continue
+		}
+		seen[on.hookDocument()] = true
 		for _, entries := range on.hooks {
 			for _, name := range hookplan.Names(entries) {
 				names[name] = true

@@ -45,21 +45,19 @@ func Try(ctx context.Context, from *bundle.Bundle, system bundle.OS, client stri
 	if err != nil {
 		return nil, err
 	}
-	b, err := newWorkspace()
+	w, err := newWorkspace()
 	if err != nil {
 		return nil, err
 	}
-	defer b.close()
-	if err := b.place(from); err != nil {
+	defer w.close()
+	t := newTrial(p, subject{bundle: from, system: system, files: w.filesOf(from)})
+	r := t.result
+	r.Systems = []bundle.OS{system}
+	if err := t.run(ctx, w); err != nil {
 		return nil, err
 	}
-	j := &job{planned: p, bundle: from, system: system, result: p.newResult()}
-	j.result.Systems = []bundle.OS{system}
-	if err := j.run(ctx, b); err != nil {
-		return nil, err
+	if r.Status == Failed && r.Check(r.Verdict) == nil { // exit code 2 is a fair way to deny a call that is not harmless
+		r.Status, r.Problem = Passed, ""
 	}
-	if j.result.Status == Failed && j.result.Check(j.result.Verdict) == nil { // exit code 2 is a fair way to deny a call that is not harmless
-		j.result.Status, j.result.Problem = Passed, ""
-	}
-	return j.result, nil
+	return r, nil
 }

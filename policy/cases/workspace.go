@@ -1,8 +1,6 @@
 package cases
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,7 +10,6 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/client"
 	"example.com/policyd/client/hookrun"
-	"example.com/policyd/internal/plainjson"
 	"example.com/policyd/platform"
 )
 
@@ -20,10 +17,11 @@ const host = bundle.OS(runtime.GOOS)
 
 // workspace is a temporary folder that stands in for a device.
 type workspace struct {
-	dir    string
-	guard  string // the one beside this program; empty if there is none
-	path   []string
-	placed map[*bundle.Bundle]string
+	dir      string
+	guard    string // the one beside this program; empty if there is none
+	path     []string
+	fileSets map[bundle.Digest]*fileSet
+	byList   map[*bundle.File]*fileSet // by the start of a bundle's list, which bundles may share
 }
 
 func newWorkspace() (*workspace, error) {
@@ -31,7 +29,7 @@ func newWorkspace() (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{dir: dir, path: filepath.SplitList(os.Getenv("PATH")), placed: map[*bundle.Bundle]string{}}
+	w := &workspace{dir: dir, path: filepath.SplitList(os.Getenv("PATH")), fileSets: map[bundle.Digest]*fileSet{}, byList: map[*bundle.File]*fileSet{}}
 	w.guard, _ = exec.LookPath(platform.ShippedGuard())
 	if _, err := exec.LookPath("pwsh"); err == nil && host != bundle.Windows {
 		w.aliasPowerShell()
@@ -51,47 +49,29 @@ func (w *workspace) aliasPowerShell() {
 
 func (w *workspace) close() { _ = os.RemoveAll(w.dir) }
 
-// place writes a bundle's files, once for all bundles that have the same ones.
-func (w *workspace) place(from *bundle.Bundle) error {
-	if w.placed[from] != "" {
-		return nil
-	}
-	dir := filepath.Join(w.dir, bundle.Sum([]byte(plainjson.Line(from.Files))).Short())
-	w.placed[from] = dir
-	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	for i, f := range from.Files {
-		path, mode := filepath.Join(dir, filepath.FromSlash(f.Path)), fs.FileMode(0o444)
-		if f.Executable {
-			mode = 0o555
-		}
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, from.Contents[i], mode), os.Chmod(path, mode)); err != nil {
-			return err
-		}
-	}
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() { // whatever the umask, as the Copilot CLI may run as nobody
-			err = os.Chmod(path, 0o755)
-		}
-		return err
-	})
-}
-
 // paths names no socket, so that the guard writes to no audit log.
-func (w *workspace) paths(of *bundle.Bundle) bundle.Paths {
-	return bundle.Paths{PolicyDir: w.placed[of], Guard: w.guard}
+func (w *workspace) paths(on subject) bundle.Paths {
+	return bundle.Paths{PolicyDir: on.files.dir, Guard: w.guard}
 }
 
-func (w *workspace) searchPath(of *bundle.Bundle, system bundle.OS) []string {
-	return slices.Concat(of.Targets[system].Path, w.path)
+func (w *workspace) searchPath(on subject) []string {
+	return slices.Concat(on.bundle.Targets[on.system].Path, w.path)
 }
 
 // runner has a HOME of its own, so that no case depends on another.
-func (w *workspace) runner(of *bundle.Bundle, system bundle.OS) (*hookrun.Runner, error) {
+func (w *workspace) runner(on subject) (*hookrun.Runner, error) {
 	root, err := os.MkdirTemp(w.dir, "run-")
 	if err != nil {
 		return nil, err
 	}
-	return hookrun.NewRunner(client.CopilotProtocol, root, of.Replacer(w.paths(of)), w.searchPath(of, system))
+	return hookrun.NewRunner(client.CopilotProtocol, root, on.bundle.Replacer(w.paths(on)), w.searchPath(on))
+}
+
+// guardRunner is for calls that write nothing, and so can share one HOME.
+func (w *workspace) guardRunner(on subject) (*hookrun.Runner, error) {
+	on.files.once.Do(func() { on.files.runner, on.files.runnerErr = w.runner(on) })
+	if on.files.runnerErr != nil {
+		return nil, on.files.runnerErr
+	}
+	return new(*on.files.runner), nil
 }
