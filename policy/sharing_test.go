@@ -187,7 +187,7 @@ func expectSameWhenRead(t *testing.T, built map[bundle.Digest]*bundle.Bundle) {
 }
 
 func TestSharedRunsGiveTheVerdictsOfEachGroupAlone(t *testing.T) {
-	testenv.FullRun(t)
+	testenv.FullRun(t, "many runs of hooks")
 	t.Setenv("PATH", "/bin:/usr/bin") // without PowerShell, which is slow to start
 	forRandomFolders(t, 12, soundChanges, func(t *testing.T, dir string) {
 		compiled, err := Compile(dir, sharingTime)

@@ -39,7 +39,7 @@ func FuzzParseFile(f *testing.F) {
 		hooks[event] = []copilot.Entry{{Type: copilot.Command, Bash: "true"}}
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		for _, p := range parseFile("a.yaml", []byte(source), new(finding.List)).plan("default", bundle.Linux, hooks, false) {
+		for _, p := range parseFile("a.yaml", []byte(source), new(finding.List)).plan(bundle.Linux, hooks, false) {
 			if len(p.Hooks) == 0 || !json.Valid([]byte(p.Hooks[len(p.Hooks)-1].Stdin)) {
 				t.Errorf("%s: planned %+v", p.title(), p.Hooks)
 			}

@@ -156,7 +156,7 @@ func TestWhatCannotRunHereIsNotRun(t *testing.T) {
 	for want, targets := range map[string]map[bundle.OS]bundle.Target{
 		"a calls a server": posix(copilot.Hooks{copilot.PreToolUse: {{Name: "a", Type: copilot.HTTP, URL: "https://hooks.invalid/"}}}),
 		"a needs corp-agent, which this machine lacks": {bundle.Linux: required},
-		"a needs policy-guard beside policyctl":        posix(copilot.Hooks{copilot.PreToolUse: {{Name: "a", Exec: bundle.GuardVar}}}),
+		"a needs policy-guard beside policyctl":        posix(copilot.Hooks{copilot.PreToolUse: {{Name: "a", Bash: "'" + bundle.GuardVar + "' version"}}}),
 	} {
 		expectText(t, runOn(t, tests, Options{}, build(t, targets)), "not run: "+want, "0 passed, 0 failed, 5 not run")
 	}

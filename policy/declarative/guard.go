@@ -53,8 +53,8 @@ func GuardSchema() []byte {
 	return append(text, '\n')
 }
 
-// guardLayer is one guard.yaml.
-type guardLayer struct {
+// parsedGuard is one guard.yaml.
+type parsedGuard struct {
 	guardSpec
 	file  string
 	whole bool // all of it could be read
@@ -64,7 +64,7 @@ type guardLayer struct {
 type ruleID struct{ source, name string }
 
 type guardPolicy struct {
-	layers []guardLayer
+	layers []parsedGuard
 	byID   map[ruleID]*RuleInfo // before their mode is applied
 
 	upload          string // empty for none
@@ -77,8 +77,8 @@ type guardPolicy struct {
 	denials         func() []compile.Denial
 }
 
-func readGuardLayer(file File, isOverlay bool, found *finding.List) guardLayer {
-	layer := guardLayer{file: file.Name}
+func parseGuard(file File, isOverlay bool, found *finding.List) parsedGuard {
+	layer := parsedGuard{file: file.Name}
 	root := spellOutModes(document.ReadYAML(file.Name, file.Data, found), found)
 	layer.whole = root.Decode(&layer.guardSpec, found)
 	for _, rule := range root.Get("rules").Each() {
@@ -96,7 +96,7 @@ func (g *guardPolicy) with(files []File, found *finding.List) *guardPolicy {
 	next := &guardPolicy{layers: slices.Clip(below.layers), byID: map[ruleID]*RuleInfo{}}
 	maps.Copy(next.byID, below.byID)
 	for _, file := range files {
-		layer := readGuardLayer(file, len(next.layers) > 0, found)
+		layer := parseGuard(file, len(next.layers) > 0, found)
 		next.layers = append(next.layers, layer)
 		maps.DeleteFunc(next.byID, func(id ruleID, _ *RuleInfo) bool {
 			_, named := layer.Rules[id.name]
