@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"example.com/policyd/attest/report"
 	"example.com/policyd/bundle"
@@ -73,6 +74,6 @@ func (r *Repository) openEvidence(ctx context.Context, path string, when evidenc
 	if _, err := r.Published(); err != nil {
 		return nil, err
 	}
-	query := url.Values{"at": {when.At}, "from": {when.From}, "to": {when.To}}
+	query := url.Values{"at": {when.At}, "from": {when.From}, "to": {when.To}, "version": {strconv.Itoa(evidence.Format)}}
 	return r.session.Open(ctx, transport.Request{Method: http.MethodGet, Target: path + "?" + query.Encode(), Limit: math.MaxInt64})
 }

@@ -9,6 +9,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/times"
 	"example.com/policyd/problem"
 )
 
@@ -89,7 +90,7 @@ func (a *Agent) queueDue(s *state, found outcome, wantReport bool) error {
 	if err != nil {
 		return err
 	}
-	evidence.Activity, s.offer.Clock = activity, later(s.offer.Clock, now)
+	evidence.Activity, s.offer.Clock = activity, times.Later(s.offer.Clock, now)
 
 	c := evidence.Chain
 	if c.Epoch == "" {

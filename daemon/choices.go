@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/times"
 )
 
 // withFallbacks lists what the device may run, best first: its choice; during a rollout, the current policy; and
@@ -33,12 +34,12 @@ func (s *state) withFallbacks(choice *bundle.Choice) (choices []*bundle.Choice) 
 // nextChange returns when an exception ends or the device's stage may open, whichever is first; zero for never.
 func (s *state) nextChange(choices []*bundle.Choice) (first time.Time) {
 	for _, choice := range choices {
-		first = earlier(first, choice.Until)
+		first = times.Earlier(first, choice.Until)
 	}
 	if s.manifest != nil && s.manifest.Rollout != nil && s.offer.Advance {
 		plan := s.manifest.Rollout
 		if opens := plan.Stages[plan.StageOf(s.enrolment.device())].NotBefore; opens.After(s.now()) { // the server's clock is ahead
-			first = earlier(first, opens)
+			first = times.Earlier(first, opens)
 		}
 	}
 	return first

@@ -1,22 +1,13 @@
 package daemon
 
 import (
-	"slices"
 	"time"
+
+	"example.com/policyd/internal/times"
 )
 
 // wallClock is the time without its monotonic reading, so that differences include sleep.
 func wallClock() time.Time { return time.Now().Round(0) }
-
-func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
-
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
 
 // clockJumped reports whether the clock was set, or the machine slept, since start, which must come from [time.Now].
 func clockJumped(start time.Time) bool {
@@ -24,12 +15,12 @@ func clockJumped(start time.Time) bool {
 }
 
 // latestTime is the wall clock, unless that was set back.
-func (o *offerState) latestTime() time.Time { return later(wallClock(), o.Clock) }
+func (o *offerState) latestTime() time.Time { return times.Later(wallClock(), o.Clock) }
 
 // correctClock lowers a latest time that came from a clock that ran ahead. A user can set the machine's
 // clock back, so a trusted time must be earlier too. The zero time changes nothing.
 func (o *offerState) correctClock(trusted time.Time) {
-	if now := later(wallClock(), trusted); !trusted.IsZero() && o.Clock.After(now) {
+	if now := times.Later(wallClock(), trusted); !trusted.IsZero() && o.Clock.After(now) {
 		o.Clock = now
 	}
 }

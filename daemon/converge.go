@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/installer"
+	"example.com/policyd/internal/times"
 	"example.com/policyd/platform"
 	"example.com/policyd/problem"
 )
@@ -114,7 +115,7 @@ func (a *Agent) tryLater(ctx context.Context, s *state, choice *bundle.Choice, p
 func (a *Agent) fail(s *state, wanted applied, err error) {
 	a.log.Error("cannot install the release; the policy before it stays", "release", wanted.Policy, "error", err)
 	s.install.Failure = cmp.Or(s.install.Failure, failureOf(err, wanted))
-	a.retryAt = earlier(wallClock().Add(a.config.RescanInterval/2), a.followUp.at)
+	a.retryAt = times.Earlier(wallClock().Add(a.config.RescanInterval/2), a.followUp.at)
 }
 
 // retryIsDue is also true once the clock has been set back.

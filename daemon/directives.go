@@ -5,6 +5,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/times"
 )
 
 // heldDirectives are the device's blocks and grants. They are stored apart from the release,
@@ -50,7 +51,7 @@ func (a *Agent) applyDirectives(s *state, found *outcome) {
 	a.installer.SetDirectives(remaining)
 	for _, d := range remaining {
 		if d.Grant != nil {
-			a.followUp.at = earlier(a.followUp.at, d.Until)
+			a.followUp.at = times.Earlier(a.followUp.at, d.Until)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"hash"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
@@ -30,19 +31,20 @@ type Stream struct {
 	releases []report.Release
 	named    map[bundle.Digest]bool // by the releases
 	indexes  map[bundle.Digest]*bundle.Index
-	checking bool // whether to check the signatures of receipts and attestations
+	shared   map[string]bool // serial numbers
+	checking bool            // whether to check the signatures of receipts and attestations
 
 	lastDevice            bundle.DeviceID
 	devices, attestations int
 }
 
 // Open reads a stream as far as its device lists.
-func Open(r io.Reader) (*Stream, error) { return open(r, nil) }
+func Open(r io.Reader) (*Stream, error) { return open(r, nil, nil) }
 
-func open(r io.Reader, digest hash.Hash) (*Stream, error) {
+func open(r io.Reader, digest hash.Hash, kept map[objectRecord][]byte) (*Stream, error) {
 	s := &Stream{
 		scanner: scanner{r: bufio.NewReaderSize(r, bufferSize), digest: digest},
-		named:   map[bundle.Digest]bool{}, indexes: map[bundle.Digest]*bundle.Index{},
+		named:   map[bundle.Digest]bool{}, indexes: map[bundle.Digest]*bundle.Index{}, shared: map[string]bool{},
 	}
 	if err := s.readHeader(); err != nil {
 		return nil, err
@@ -53,7 +55,15 @@ func open(r io.Reader, digest hash.Hash) (*Stream, error) {
 	if err := s.readEach(targetsKind, s.readRelease); err != nil {
 		return nil, err
 	}
-	return s, s.readBundles()
+	if err := s.readBundles(kept); err != nil {
+		return nil, err
+	}
+	return s, s.readEach(serialsKind, func() error {
+		for key := range strings.SplitSeq(string(s.body), "\n") {
+			s.shared[key] = true
+		}
+		return nil
+	})
 }
 
 func (s *Stream) readHeader() error {
@@ -128,7 +138,8 @@ func (s *Stream) readRelease() error {
 }
 
 // readBundles keeps each bundle's index. Of its files it checks only that every object came, with its digest.
-func (s *Stream) readBundles() error {
+// It puts every record in kept, unless that is nil.
+func (s *Stream) readBundles(kept map[objectRecord][]byte) error {
 	indexes, files := map[bundle.Digest][]byte{}, map[bundle.Digest]bool{}
 	for {
 		var err error
@@ -145,6 +156,9 @@ func (s *Stream) readBundles() error {
 		}
 		if err != nil {
 			return s.fail(err)
+		}
+		if kept != nil {
+			kept[objectRecord{s.kind, bundle.Digest(s.name)}] = s.body
 		}
 		if err := s.next(); err != nil {
 			return err
@@ -194,6 +208,9 @@ func (s *Stream) Next() (*report.History, error) {
 		return nil, s.fail(errors.New("the device is repeated or out of order"))
 	}
 	if err := s.next(); err != nil {
+		return nil, err
+	}
+	if err := s.readEach(omittedKind, func() error { h.Omitted = s.time; return nil }); err != nil {
 		return nil, err
 	}
 	err := s.readEach(attestationKind, func() error {

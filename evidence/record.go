@@ -4,6 +4,7 @@
 // bundles, device lists, each device's receipt and attestations, an end mark and
 // a seal. The server streams all but the seal with a [Writer]; a report reads that
 // stream with [Open], and [Seal] turns it into an archive, which [Verify] checks.
+// [ReadPolicy] gives the rules and files of one of its releases.
 //
 // Checksums only say where damage is. Signatures are the proof: the seal covers
 // every byte before it, and each release, receipt and attestation has its own.
@@ -31,7 +32,7 @@ import (
 	"example.com/policyd/sync/trust"
 )
 
-// Format is the newest version of the archive. Version 2 adds the objects of bundles.
+// Format is the newest version of the archive. Version 2 adds the objects of bundles, shared serial numbers and omissions.
 const Format = 2
 
 // CodeAltered marks evidence that fails a check.
@@ -48,8 +49,10 @@ const (
 	indexKind       kind = "index" // an object of the index of a bundle that follows
 	fileKind        kind = "file"  // an object of the files of a bundle that follows
 	bundleKind      kind = "bundle"
+	serialsKind     kind = "serials" // that several devices joined with
 	inventoryKind   kind = "inventory"
 	receiptKind     kind = "receipt"
+	omittedKind     kind = "omitted"
 	attestationKind kind = "attestation"
 	endKind         kind = "end"
 	sealKind        kind = "seal"
@@ -59,7 +62,7 @@ var sizeLimits = map[kind]int{
 	headerKind: 4 << 10, rootKind: trust.MaxRootSize, targetsKind: trust.MaxTargetsSize, manifestKind: bundle.MaxManifestSize,
 	indexKind: object.MaxCompressed, fileKind: object.MaxCompressed,
 	bundleKind: bundle.MaxSize, inventoryKind: inventory.MaxStoredSize, receiptKind: attest.MaxPayloadSize,
-	attestationKind: attest.MaxPayloadSize, endKind: 0, sealKind: 4 << 10,
+	attestationKind: attest.MaxPayloadSize, serialsKind: inventory.MaxStoredSize, omittedKind: 0, endKind: 0, sealKind: 4 << 10,
 }
 
 // record is written as a line "KIND NAME TIME SIGNATURE LENGTH CHECKSUM", the body, and a line break.

@@ -3,8 +3,8 @@ package evidence
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
-	"time"
 
 	"example.com/policyd/attest/inventory"
 	"example.com/policyd/attest/report"
@@ -40,7 +40,7 @@ func (s *Stream) Report(ctx context.Context, q Question, fetch FetchIndex) (*rep
 		q.Inventory = stored
 	}
 	bundles := &indexCache{stream: s, fetch: fetch}
-	options := report.Options{Period: period, Thresholds: s.Header.Thresholds, MinCopilot: q.MinCopilot, Inventory: q.Inventory}
+	options := report.Options{Period: period, Thresholds: s.Header.Thresholds, MinCopilot: q.MinCopilot, Inventory: q.Inventory, SharedSerials: s.shared}
 	r, err := report.Build(ctx, report.NewCatalog(s.releases, bundles.get), s, options, q.Format)
 	if err != nil {
 		return nil, err
@@ -61,8 +61,12 @@ func (h *Header) period(q When) (report.Period, error) {
 		period.To = h.Period.To
 	}
 	if err == nil && (period.From.Before(h.Since) || period.To.After(h.Period.To) || period.From.After(period.To)) {
+		covered := report.Period{From: h.Since, To: h.Period.To}.String()
+		if h.Since.IsZero() {
+			covered = "until " + strings.TrimPrefix(report.Period{From: h.Period.To, To: h.Period.To}.String(), "at ")
+		}
 		err = problem.New(report.CodeOptions, "choose a time within that, or export the evidence for another period",
-			"the evidence covers only %s to %s", h.Since.Format(time.RFC3339), h.Period.To.Format(time.RFC3339))
+			"the evidence covers only the time %s", covered)
 	}
 	return period, err
 }

@@ -28,8 +28,10 @@ import (
 const CodeOtherRoot problem.Code = "other-trust-root"
 
 // OpenArchive is [Open] for a stream that will be sealed or verified, and so must hold every bundle.
-func OpenArchive(r io.Reader) (*Stream, error) {
-	s, err := open(r, sha256.New())
+func OpenArchive(r io.Reader) (*Stream, error) { return openArchive(r, nil) }
+
+func openArchive(r io.Reader, kept map[objectRecord][]byte) (*Stream, error) {
+	s, err := open(r, sha256.New(), kept)
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +78,7 @@ func (s *Stream) Seal(w io.Writer, signer publish.Signer) error {
 	if !s.maySeal(keyID) {
 		return problem.New(trust.CodeUntrusted, "export the evidence where a publisher's key is", "the trust root does not name key %s as an admin's", bundle.Digest(keyID).Short())
 	}
-	_, err = s.readInventories(time.Time{})
-	for err == nil {
-		_, err = s.Next()
-	}
-	if err != io.EOF { //nolint:errorlint // as in unreadable
+	if err := s.skipToEnd(); err != nil {
 		return err
 	}
 	if err := s.checkNothingFollows(); err != nil {
@@ -94,6 +92,18 @@ func (s *Stream) Seal(w io.Writer, signer publish.Signer) error {
 	writer := Writer{w: bufio.NewWriter(w)}
 	_ = writer.write(record{kind: sealKind, name: keyID, sig: sig, body: payload})
 	return writer.w.Flush()
+}
+
+// skipToEnd reads the device lists and devices, and keeps nothing.
+func (s *Stream) skipToEnd() error {
+	_, err := s.readInventories(time.Time{})
+	for err == nil {
+		_, err = s.Next()
+	}
+	if err != io.EOF { //nolint:errorlint // as in unreadable
+		return err
+	}
+	return nil
 }
 
 // Verify checks every signature in the rest of an archive from [OpenArchive], and answers a question from it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
@@ -17,7 +18,7 @@ import (
 
 // Header says what the evidence covers.
 type Header struct {
-	// Format is that of the newest format among the releases, so that evidence needs no newer reader than they do.
+	// Format is 1 only for a reader that knows no other.
 	Format int `json:"-"`
 
 	AsOf time.Time `json:"asOf"` // by the server's clock
@@ -31,6 +32,7 @@ type Header struct {
 // Writer streams evidence. Call its methods in the order they are declared. After an error they all fail.
 type Writer struct {
 	w       *bufio.Writer
+	format  int
 	written map[objectRecord]bool
 }
 
@@ -45,8 +47,8 @@ func NewWriter(w io.Writer, header Header, roots [][]byte) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer := &Writer{bufio.NewWriterSize(w, bufferSize), map[objectRecord]bool{}}
-	err = writer.write(record{kind: headerKind, name: strconv.Itoa(cmp.Or(header.Format, Format)), body: body})
+	writer := &Writer{bufio.NewWriterSize(w, bufferSize), cmp.Or(header.Format, Format), map[objectRecord]bool{}}
+	err = writer.write(record{kind: headerKind, name: strconv.Itoa(writer.format), body: body})
 	for i, root := range roots {
 		err = writer.write(record{kind: rootKind, name: strconv.Itoa(i + 1), body: root})
 	}
@@ -99,6 +101,15 @@ func (w *Writer) objects(k kind, objects []bundle.Object, get func(bundle.Digest
 	return nil
 }
 
+// SharedSerials names the serial numbers that several devices joined with, as inventory.SerialKey spells them.
+// It tells a reader which devices to compare. Whether one replaced another is for the reader to work out.
+func (w *Writer) SharedSerials(keys []string) error {
+	if len(keys) == 0 || w.format == 1 {
+		return nil
+	}
+	return w.write(record{kind: serialsKind, name: "-", body: []byte(strings.Join(keys, "\n"))})
+}
+
 // Inventory adds a stored device list. Lists come oldest first.
 func (w *Writer) Inventory(date time.Time, stored []byte) error {
 	return w.write(record{kind: inventoryKind, name: date.UTC().Format(time.DateOnly), time: date, body: stored})
@@ -107,6 +118,9 @@ func (w *Writer) Inventory(date time.Time, stored []byte) error {
 // Device adds a device. Devices come in order of their ids.
 func (w *Writer) Device(h *report.History) error {
 	err := w.write(record{receiptKind, string(h.ID), h.Retired, h.Receipt.Signatures[0].Sig, h.Receipt.Payload})
+	if !h.Omitted.IsZero() && w.format > 1 {
+		err = w.write(record{kind: omittedKind, name: string(h.ID), time: h.Omitted})
+	}
 	for _, a := range h.Attestations {
 		err = w.write(record{attestationKind, string(h.ID), a.Received, a.Envelope.Signatures[0].Sig, a.Envelope.Payload})
 	}

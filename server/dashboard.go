@@ -44,7 +44,7 @@ func (s *Server) dashboard(options Options) http.Handler {
 	})
 }
 
-func (s dashboardSource) View() fleet.View { return s.replica.View() }
+func (s dashboardSource) View() fleet.View { return s.inventories.view() }
 
 func (s dashboardSource) Status() api.Status { return s.replica.Status() }
 

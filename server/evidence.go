@@ -40,6 +40,11 @@ func (s *evidenceService) streamEvidence(archive bool) handler {
 		if err != nil {
 			return err
 		}
+		known, err := number(r, "version", 1, math.MaxInt32) // the newest format that the caller reads
+		if err != nil {
+			return err
+		}
+		header.Format = min(header.Format, max(int(known), 1))
 		if !s.streams.TryAcquire(1) {
 			return load.Busy(time.Second, "the server is making as many reports as it can")
 		}
@@ -58,7 +63,7 @@ func (s *evidenceService) streamEvidence(archive bool) handler {
 // evidenceHeader reads a query's at, from and to, and refuses times whose evidence is no longer kept.
 func (s *evidenceService) evidenceHeader(query url.Values, archive bool) (evidence.Header, error) {
 	members, now := s.replica.fleet.Members(), time.Now().UTC().Truncate(time.Millisecond)
-	header := evidence.Header{AsOf: now, Thresholds: s.replica.thresholds, Devices: len(members)}
+	header := evidence.Header{Format: evidence.Format, AsOf: now, Thresholds: s.replica.thresholds, Devices: len(members)}
 	if len(s.replica.repository.Load().roots) == 0 {
 		return header, problem.New(wire.CodeNotFound, "run policyctl push first", "nothing has been published yet")
 	}
@@ -114,6 +119,9 @@ func (s *evidenceService) writeEvidence(ctx context.Context, to io.Writer, heade
 			return err
 		}
 		listsFrom = header.Since
+	}
+	if err := w.SharedSerials(s.replica.fleet.SharedSerials()); err != nil {
+		return err
 	}
 	if err := s.writeInventories(ctx, w, report.Period{From: listsFrom, To: header.Period.To}); err != nil {
 		return err

@@ -2,18 +2,20 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/policyd/attest/report"
 	"example.com/policyd/bundle"
 	"example.com/policyd/evidence"
+	"example.com/policyd/server/store"
 )
 
 // historyPage is some consecutive devices, whose attestations are being fetched.
 type historyPage struct {
 	devices []*report.History
-	filled  chan struct{}
+	filled  chan bool // false if they have too many to fetch at once
 }
 
 // writeDevices fetches a few pages ahead of the writing. No query stays open while it waits for the reader.
@@ -32,7 +34,7 @@ func (s *evidenceService) writeDevices(ctx context.Context, w *evidence.Writer, 
 				return err
 			}
 			after = devices[len(devices)-1].ID
-			next := historyPage{devices, make(chan struct{})}
+			next := historyPage{devices, make(chan bool, 1)}
 			jobs.Go(func() error { return s.fillPage(ctx, next, period) })
 			select {
 			case pages <- next:
@@ -44,14 +46,12 @@ func (s *evidenceService) writeDevices(ctx context.Context, w *evidence.Writer, 
 	jobs.Go(func() error {
 		for next := range pages {
 			select {
-			case <-next.filled:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			for _, h := range next.devices {
-				if err := w.Device(h); err != nil {
+			case filled := <-next.filled:
+				if err := s.writePage(ctx, w, next.devices, filled, period); err != nil {
 					return err
 				}
+			case <-ctx.Done():
+				return ctx.Err()
 			}
 		}
 		return nil
@@ -59,21 +59,35 @@ func (s *evidenceService) writeDevices(ctx context.Context, w *evidence.Writer, 
 	return jobs.Wait()
 }
 
-// fillPage fetches a page's attestations. Where a device drifted or its chain broke lately, it goes further back, so that even a report on one moment shows that.
 func (s *evidenceService) fillPage(ctx context.Context, p historyPage, period report.Period) error {
-	if err := s.store.FillHistories(ctx, p.devices, period.From, period.To); err != nil {
+	err := s.store.FillHistories(ctx, p.devices, period.From, period.To)
+	if err != nil && !errors.Is(err, store.ErrTooMuchEvidence) {
 		return err
 	}
-	period.From = period.From.Add(-report.Lookback)
-	for i, h := range p.devices {
+	p.filled <- err == nil
+	return nil
+}
+
+// writePage fetches what the page lacks, one device at a time. Where a device drifted or its chain broke lately,
+// it goes further back, so that even a report on one moment shows that.
+func (s *evidenceService) writePage(ctx context.Context, w *evidence.Writer, devices []*report.History, filled bool, period report.Period) error {
+	for i, h := range devices {
 		member, err := s.replica.fleet.Get(ctx, h.ID)
-		if err == nil && member.Summary != nil && member.Summary.Irregular.After(period.From) {
-			err = s.store.FillHistories(ctx, p.devices[i:i+1], period.From, period.To)
+		if err != nil {
+			return err
+		}
+		if lookback := period.From.Add(-report.Lookback); member.Summary != nil && member.Summary.Irregular.After(lookback) {
+			err = s.store.FillHistories(ctx, devices[i:i+1], lookback, period.To)
+		} else if !filled {
+			err = s.store.FillHistories(ctx, devices[i:i+1], period.From, period.To)
 		}
 		if err != nil {
 			return err
 		}
+		if err := w.Device(h); err != nil {
+			return err
+		}
+		h.Attestations = nil
 	}
-	close(p.filled)
 	return nil
 }

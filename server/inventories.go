@@ -3,13 +3,14 @@ package server
 import (
 	"errors"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"example.com/policyd/attest/inventory"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
-	"example.com/policyd/server/dashboard"
+	"example.com/policyd/server/fleet"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/wire"
 )
@@ -18,7 +19,8 @@ import (
 type inventoryService struct {
 	store   *store.Store
 	replica *replica
-	matched atomic.Pointer[dashboard.Coverage] // too slow to work out for each page
+	loading sync.Mutex
+	list    atomic.Pointer[fleet.List] // nil if none applies
 }
 
 func (s *inventoryService) putInventory(w http.ResponseWriter, r *http.Request) error {
@@ -33,10 +35,11 @@ func (s *inventoryService) putInventory(w http.ResponseWriter, r *http.Request) 
 	if list.Date, err = appliesFrom(list.Date, time.Now(), caller(r).Role.Allows(api.Admin)); err != nil {
 		return err
 	}
+	list.Stored = time.Now().UTC()
 	if err := s.store.PutInventory(r.Context(), caller(r).Name, list); err != nil {
 		return err
 	}
-	_, _ = s.coverage(r.Context(), false) // so that the next page need not; it will if this fails
+	_, _ = s.currentView(r.Context()) // so that the next page need not; it will if this fails
 	return writeJSON(w, http.StatusOK, list.Info)
 }
 

@@ -45,8 +45,7 @@ func (c fleetCollector) Collect(metrics chan<- prometheus.Metric) {
 	gauge := func(name, help string, value int64, labels prometheus.Labels) {
 		metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc("policyd_"+name, help, nil, labels), prometheus.GaugeValue, float64(value))
 	}
-	status := c.replica.Status()
-	status.States[attest.Unenrolled] = len(c.inventories.lastCoverage().Unenrolled)
+	status := c.replica.statusOf(c.inventories.view())
 	for _, state := range attest.States() {
 		gauge("devices", "Devices in each state.", int64(status.States[state]), prometheus.Labels{"state": string(state)})
 	}

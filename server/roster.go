@@ -17,8 +17,9 @@ import (
 
 // rosterService sums up and searches the devices, and revokes or retires them.
 type rosterService struct {
-	store   *store.Store
-	replica *replica
+	store       *store.Store
+	replica     *replica
+	inventories *inventoryService
 }
 
 // maxPage bounds the devices in one reply.
@@ -27,16 +28,26 @@ const maxPage = 10_000
 // filteredStatus sums up the devices of one group or state, if the request names any.
 func (s *rosterService) filteredStatus(r *http.Request) (api.Status, error) {
 	state, err := stateParameter(r)
-	view, group := s.replica.View(), r.URL.Query().Get("group")
+	if err != nil {
+		return api.Status{}, err
+	}
+	view, err := s.inventories.currentView(r.Context())
+	if err != nil {
+		return api.Status{}, err
+	}
+	group, unenrolled := r.URL.Query().Get("group"), view.Unenrolled
 	if err := checkGroup(view, group); err != nil {
 		return api.Status{}, err
 	}
 	if group != "" || state != "" {
-		view.Members = slices.DeleteFunc(slices.Clone(view.Members), func(m *fleet.Member) bool {
-			return group != "" && view.Group(m) != group || state != "" && view.Judge(m).State != state
+		view = view.Only(func(m *fleet.Member) bool {
+			return (group == "" || view.Group(m) == group) && (state == "" || view.Judge(m).State == state)
 		})
 	}
-	return s.replica.statusOf(view), err
+	if group == "" && state == attest.Unenrolled {
+		view.Unenrolled = unenrolled
+	}
+	return s.replica.statusOf(view), nil
 }
 
 // checkGroup keeps a misspelt group from being taken for an empty one.
@@ -74,7 +85,10 @@ func (s *rosterService) searchDevices(r *http.Request) (api.Devices, error) {
 	if known := client.KnownNames(); query.Client != "" && !slices.Contains(known, query.Client) {
 		return api.Devices{}, badRequest("there is no client %q: choose one of %v", query.Client, known)
 	}
-	view := s.replica.View()
+	view, err := s.inventories.currentView(r.Context())
+	if err != nil {
+		return api.Devices{}, err
+	}
 	return view.Search(query), checkGroup(view, query.Group)
 }
 
@@ -99,7 +113,7 @@ func (s *rosterService) enrolledVia(r *http.Request) (api.Devices, error) {
 	if err != nil {
 		return api.Devices{}, err
 	}
-	view, page := s.replica.View(), api.Devices{Total: len(ids), Devices: []api.Device{}}
+	view, page := s.replica.View(), api.Devices{Total: len(ids), Machines: len(ids), Devices: []api.Device{}}
 	for _, id := range ids {
 		member, err := s.replica.fleet.Get(r.Context(), id)
 		if err != nil {

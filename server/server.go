@@ -134,10 +134,10 @@ func newServer(data *store.Store, options Options) *Server {
 	s.keys = &keyService{store: data, replica: replica}
 	s.releases = &releaseService{store: data, replica: replica, bundles: s.bundles, keys: s.keys, webhooks: s.webhooks, log: log, url: options.URL}
 	s.rollouts = &rolloutService{store: data, replica: replica, webhooks: s.webhooks, witnesses: witnesses, log: log}
-	s.roster = &rosterService{store: data, replica: replica}
 	s.imports = &importService{store: data, replica: replica, enrolment: s.enrolment, attestations: s.attestations}
 	s.tokens = &tokenService{store: data, replica: replica}
 	s.inventories = &inventoryService{store: data, replica: replica}
+	s.roster = &rosterService{store: data, replica: replica, inventories: s.inventories}
 	s.evidence = &evidenceService{store: data, replica: replica, retention: options.Retention, streams: semaphore.NewWeighted(maxStreams), log: log}
 
 	eventBudgets := new(load.Devices)

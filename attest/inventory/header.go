@@ -20,6 +20,13 @@ var (
 		"netbiosname", "netbiosname0", "devicefriendlyname", "friendlyname", "displayname", "name", "name0", "computer", "device", "host",
 		"gerätename", "nomdelappareil", "nombredeldispositivo", "nombrededispositivo", "nomedodispositivo", "nomedispositivo", "apparaatnaam", "デバイス名", "コンピュータ名",
 	}
+	ownerHeadings = []string{
+		"owner", "deviceowner", "owneremail", "assignedto", "assigneduser", "primaryuserupn", "primaryuseremailaddress", "primaryuser", "userprincipalname",
+		"emailaddress", "email", "useremail", "deviceuseremail", "userandlocationemail", "username", "userandlocationusername", "user", "deviceuser",
+		"usernames", "registeredowners", "primaryuserdisplayname", "userdisplayname", "fullname",
+		"besitzer", "benutzer", "benutzername", "propriétaire", "utilisateur", "propietario", "usuario", "proprietário", "usuário", "proprietario", "utente",
+		"eigenaar", "gebruiker", "所有者", "ユーザー",
+	}
 )
 
 func headingKey(cell string) string {
@@ -39,6 +46,7 @@ type header struct {
 	separator    rune
 	cells        []string
 	name, serial int
+	owner        int
 	kinds        kindColumns
 }
 
@@ -51,7 +59,7 @@ func parseHeader(line string) (best header) {
 		for i, cell := range cells {
 			keys[i] = headingKey(cell)
 		}
-		h := header{separator, cells, column(keys, nameHeadings), column(keys, serialHeadings), findKindColumns(cells)}
+		h := header{separator, cells, column(keys, nameHeadings), column(keys, serialHeadings), column(keys, ownerHeadings), findKindColumns(cells)}
 		if h.known() > best.known() || h.known() == best.known() && len(cells) > len(best.cells) {
 			best = h
 		}

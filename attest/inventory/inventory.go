@@ -1,6 +1,9 @@
-// Package inventory reads the company's device list, which is a report's denominator.
+// Package inventory reads the company's device list, and says which devices are one machine.
 //
 // [Read] takes a device console's CSV export, and a [Matcher] finds the listed machine that a device runs on.
+//
+// The fleet's machines are its devices that are not retired, revoked or [Replaced], and the listed machines that
+// have no such device. The server and reports both count by that definition.
 package inventory
 
 import (
@@ -33,12 +36,16 @@ const CodeInvalid problem.Code = "inventory-invalid"
 type Machine struct {
 	Name   string `json:"name,omitempty"`
 	Serial string `json:"serial,omitempty"`
+	Owner  string `json:"owner,omitempty"` // as the list names its user
 }
+
+func (m Machine) unidentified() bool { return m.Name == "" && m.Serial == "" }
 
 // Info describes a list.
 type Info struct {
-	Source     string    `json:"source"`        // the file's name
-	Date       time.Time `json:"date,omitzero"` // from when a stored list applies
+	Source     string    `json:"source"`          // the file's name
+	Date       time.Time `json:"date,omitzero"`   // from when a stored list applies
+	Stored     time.Time `json:"stored,omitzero"` // when the server took it
 	Count      int       `json:"count"`
 	Duplicates int       `json:"duplicates"`         // rows that repeated a machine
 	Mobile     int       `json:"mobile"`             // rows left out as phones, tablets and other things that are no computer
@@ -77,7 +84,7 @@ func Decode(data []byte) (*List, error) {
 		return nil, problem.New(CodeInvalid, remedy, "the stored device list is not valid: %w", err)
 	case list.Format != Format:
 		return nil, problem.New(CodeInvalid, "upgrade this program", "the device list has format %d, and this program reads format %d", list.Format, Format)
-	case list.Date.IsZero() || list.Count != len(list.Machines) || list.Count == 0 || list.Count > MaxMachines || slices.Contains(list.Machines, Machine{}):
+	case list.Date.IsZero() || list.Count != len(list.Machines) || list.Count == 0 || list.Count > MaxMachines || slices.ContainsFunc(list.Machines, Machine.unidentified):
 		return nil, problem.New(CodeInvalid, remedy, "the stored device list lacks its date or its machines")
 	}
 	return list, nil

@@ -23,7 +23,7 @@ const intune = `Device ID,Device name,Last check-in,Serial number,Model,OS
 3,BUILD-7,2026-10-20 10:00:00.0000000,To Be Filled By O.E.M.,Custom,Linux
 `
 
-var machines = []Machine{{"LT-001", "5CG1234XYZ"}, {"Büro Mac", "C02XK1JHJG5H"}, {"BUILD-7", ""}}
+var machines = []Machine{{Name: "LT-001", Serial: "5CG1234XYZ"}, {Name: "Büro Mac", Serial: "C02XK1JHJG5H"}, {Name: "BUILD-7"}}
 
 func TestExportsAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(intune, ",", "\t"))
@@ -129,8 +129,8 @@ func TestZipFiles(t *testing.T) {
 
 func TestMatch(t *testing.T) {
 	m := NewMatcher(&List{Machines: []Machine{
-		{"LT-001", "5CG1234XYZ"}, {"Ada’s MacBook", ""}, {"twin", "AB1"}, {"twin", "AB2"}, {"vm", "4711"}, {"oem", "Default string"}, {"10.0.0.1", ""},
-		{"blade-1", "CH7"}, {"blade-2", "CH7"},
+		{Name: "LT-001", Serial: "5CG1234XYZ"}, {Name: "Ada’s MacBook"}, {Name: "twin", Serial: "AB1"}, {Name: "twin", Serial: "AB2"}, {Name: "vm", Serial: "4711"}, {Name: "oem", Serial: "Default string"}, {Name: "10.0.0.1"},
+		{Name: "blade-1", Serial: "CH7"}, {Name: "blade-2", Serial: "CH7"},
 	}})
 	for _, c := range []struct {
 		serial, name string

@@ -126,8 +126,8 @@ type builder struct {
 
 func (b *builder) add(row []string) error {
 	filled := func(cell string) bool { return strings.TrimSpace(cell) != "" }
-	machine := Machine{cellAt(row, b.name), cellAt(row, b.serial)}
-	key := Machine{hostKey(machine.Name), SerialKey(machine.Serial)} // blades and clones share a serial number
+	machine := Machine{Name: cellAt(row, b.name), Serial: cellAt(row, b.serial), Owner: cellAt(row, b.owner)}
+	key := Machine{Name: hostKey(machine.Name), Serial: SerialKey(machine.Serial)} // blades and clones share a serial number
 	if key.Serial == "" {
 		key.Name, machine.Serial = nameKey(machine.Name), ""
 	}
@@ -143,7 +143,7 @@ func (b *builder) add(row []string) error {
 		b.list.Mobile++
 	case len(row) <= max(b.name, b.serial) && key.Serial == "":
 		return fmt.Errorf("has %d of the header's %d cells", len(row), len(b.cells))
-	case machine == Machine{}:
+	case machine.unidentified():
 		return errors.New("has neither a name nor a usable serial number")
 	case len(machine.Name)+len(machine.Serial) > maxCellLength:
 		return fmt.Errorf("has a name and serial number of over %d bytes", maxCellLength)
@@ -153,6 +153,7 @@ func (b *builder) add(row []string) error {
 		return fmt.Errorf("is past the limit of %d machines", MaxMachines)
 	default:
 		b.seen[key], b.seen[Machine{Serial: key.Serial}] = true, true // the second is how a row without a name repeats it
+		machine.Owner = strings.ToValidUTF8(machine.Owner[:min(len(machine.Owner), maxCellLength)], "")
 		b.list.Machines = append(b.list.Machines, machine)
 		if key.Serial == "" {
 			b.list.NoSerial++

@@ -10,6 +10,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/times"
 )
 
 // Assessor judges devices over one period. It is safe for concurrent use.
@@ -30,6 +31,8 @@ type assessment struct {
 	*Assessor
 	*chain
 	row      *Device
+	receipt  *attest.Receipt
+	head     *link // the last of the period; nil if there is none
 	device   bundle.Device
 	enrolled Period    // the part of the period in which it belonged to the fleet
 	first    int       // the links before this one cannot bear on the period
@@ -38,11 +41,11 @@ type assessment struct {
 
 // Assess judges one device. It returns nil for one that was not enrolled in the period.
 func (a *Assessor) Assess(h *History) (*Device, error) {
-	row, _, err := a.assess(h)
-	if err != nil || !a.enrolledInPeriod(row) {
+	s, err := a.assess(h)
+	if err != nil || !a.enrolledInPeriod(s.row) {
 		return nil, err
 	}
-	return row, nil
+	return s.row, nil
 }
 
 func (a *Assessor) enrolledInPeriod(d *Device) bool {
@@ -50,17 +53,17 @@ func (a *Assessor) enrolledInPeriod(d *Device) bool {
 }
 
 // assess gives a device that was not enrolled in the period a row without a verdict.
-func (a *Assessor) assess(h *History) (*Device, *attest.Receipt, error) {
+func (a *Assessor) assess(h *History) (*assessment, error) {
 	receipt, err := h.Receipt.Receipt()
 	if err != nil {
-		return nil, nil, fmt.Errorf("the receipt of device %s: %w", h.ID, err)
+		return nil, fmt.Errorf("the receipt of device %s: %w", h.ID, err)
 	}
 	device, period := receipt.Device(), a.options.Period
 	if device.ID != h.ID {
-		return nil, nil, fmt.Errorf("device %s has the receipt of device %s", h.ID, device.ID)
+		return nil, fmt.Errorf("device %s has the receipt of device %s", h.ID, device.ID)
 	}
 	row := &Device{Name: receipt.Name, Serial: receipt.Serial, ID: device.ID, Group: receipt.Group, Joined: receipt.Joined}
-	s := assessment{Assessor: a, row: row, device: device, enrolled: Period{later(period.From, receipt.Joined), period.To}}
+	s := &assessment{Assessor: a, row: row, receipt: receipt, device: device, enrolled: Period{times.Later(period.From, receipt.Joined), period.To}}
 	left, revoked := h.Retired, a.catalog.revokedAt(h.ID)
 	if !revoked.IsZero() && (left.IsZero() || revoked.Before(left)) {
 		left = revoked
@@ -69,20 +72,23 @@ func (a *Assessor) assess(h *History) (*Device, *attest.Receipt, error) {
 		row.Retired, row.Revoked, s.enrolled.To = left, !revoked.IsZero() && !revoked.After(period.To), left
 	}
 	if !a.enrolledInPeriod(row) {
-		return row, receipt, nil
+		return s, nil
 	}
 	if s.chain, err = newChain(receipt, device.ID, h.Attestations, period.From); err != nil {
-		return nil, nil, fmt.Errorf("device %s (%s): %w", device.ID, receipt.Name, err)
+		return nil, fmt.Errorf("device %s (%s): %w", device.ID, receipt.Name, err)
 	}
 	s.examine()
 	s.describe()
 	s.findDrifts()
 	s.keepFaults()
+	if row.incomplete = h.Omitted.After(period.From); row.incomplete {
+		row.Faults = append(row.Faults, Fault{Missing, h.Omitted, "the device sent too much evidence for one report, and the part until then is left out"})
+	}
 	if !period.Instant() {
 		s.drawTimeline()
 		s.conclude()
 	}
-	return row, receipt, nil
+	return s, nil
 }
 
 // examine compares each link that bears on the period with the releases.
@@ -117,8 +123,8 @@ func (s *assessment) describe() {
 	installed, ranInPeriod := map[bundle.Digest]bool{}, false
 	row.Heard = row.Joined
 	note := func(covered, received time.Time, activity attest.Activity) {
-		if row.Heard = later(row.Heard, earlier(covered, end)); !received.After(end) {
-			row.Heard = later(row.Heard, received)
+		if row.Heard = times.Later(row.Heard, times.Earlier(covered, end)); !received.After(end) {
+			row.Heard = times.Later(row.Heard, received)
 		}
 		if seen := activity.Seen; seen != nil && (!seen.Time.After(end) || !covered.After(end)) {
 			session, sessions = *seen, activity
@@ -154,12 +160,13 @@ func (s *assessment) describe() {
 		return
 	}
 	s.noteExceptions(row.Exceptions, latest)
+	s.head = head
 	row.Name, row.OS, row.Agent = cmp.Or(head.Facts.Name, row.Name), head.Facts.OS, head.Facts.Agent
 	row.Release, row.Bundle, row.Clients = head.Policy, head.Bundle, head.seen.AppendClients(nil, sessions)
 	row.Installed = head.Bundle != "" && head.seen.Drift == ""
 	row.SeenRunning = row.Installed && (session.Bundle == head.Bundle || ranInPeriod)
 	if row.Copilot = session.Copilot; !session.Time.IsZero() {
-		row.LastSession = earlier(later(session.Time, row.Joined), end).UTC()
+		row.LastSession = times.Earlier(times.Later(session.Time, row.Joined), end).UTC()
 	}
 	if version := copilotVersion(row.Copilot); version != "" && s.options.MinCopilot != "" {
 		row.OldCopilot = semver.Compare(version, copilotVersion(s.options.MinCopilot)) < 0
@@ -223,7 +230,7 @@ func (s *assessment) keepFaults() {
 	}
 	for _, l := range s.links {
 		if !l.at.After(s.options.To) {
-			until = later(until, l.received) // sent from the device's queue
+			until = times.Later(until, l.received) // sent from the device's queue
 		}
 	}
 	var clock []Fault

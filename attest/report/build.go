@@ -21,9 +21,12 @@ type Report struct {
 	format Format
 	rows   spool
 
-	matcher  *inventory.Matcher
-	mu       sync.Mutex // guards Summary and machines while it is built
-	machines []standing // of the device list
+	list    *inventory.List
+	matcher *inventory.Matcher
+
+	mu     sync.Mutex // guards Summary and what follows while it is built
+	listed []machine  // by row of the list
+	shared sharedSerials
 }
 
 // Input gives a report its devices.
@@ -42,10 +45,12 @@ func Build(ctx context.Context, catalog *Catalog, input Input, options Options, 
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	r := &Report{Summary: newSummary(catalog, options), format: format}
-	if list := options.Inventory; list != nil {
-		r.matcher, r.machines = inventory.NewMatcher(list), make([]standing, len(list.Machines))
+	r := &Report{Summary: newSummary(catalog, options), format: format, list: options.Inventory}
+	if r.list != nil {
+		r.matcher, r.listed = inventory.NewMatcher(r.list), make([]machine, len(r.list.Machines))
 	}
+	r.shared.enrolments = map[string][]inventory.Enrolment{}
+	defer func() { _ = r.shared.histories.close() }()
 	assessor := NewAssessor(catalog, options)
 	group, ctx := errgroup.WithContext(ctx)
 	batches := make(chan []*History, runtime.GOMAXPROCS(0))
@@ -54,14 +59,18 @@ func Build(ctx context.Context, catalog *Catalog, input Input, options Options, 
 		group.Go(func() error { return r.work(assessor, input, batches) })
 	}
 	err := group.Wait()
-	if err == nil && options.Inventory != nil {
-		err = r.addListed(options.Inventory)
+	if err == nil {
+		err = r.addHeldBack(assessor)
+	}
+	if err == nil && r.list != nil {
+		err = r.addListed(r.list)
 	}
 	if err != nil {
 		_ = r.Close()
 		return nil, err
 	}
 	r.Fleet.Clients.Trim()
+	r.Fleet.NoRecords = r.Fleet.lacksRecords()
 	r.Controls = r.supports()
 	return r, nil
 }
@@ -95,20 +104,30 @@ func (r *Report) work(assessor *Assessor, input Input, batches <-chan []*History
 			if err := input.Check(h); err != nil {
 				return err
 			}
-			d, receipt, err := assessor.assess(h)
+			s, err := assessor.assess(h)
 			if err != nil {
 				return err
 			}
-			inPeriod := assessor.enrolledInPeriod(d)
-			if r.count(d, receipt, inPeriod); !inPeriod {
-				continue
+			if serial := inventory.SerialKey(s.receipt.Serial); serial != "" && assessor.options.SharedSerials[serial] {
+				err = r.holdBack(serial, h, s)
+			} else {
+				err = r.addDevice(&scratch, s, nil)
 			}
-			if err := r.render(&scratch, d); err != nil {
+			if err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// addDevice counts a device, and gives it a row if it was enrolled in the period.
+func (r *Report) addDevice(scratch *bytes.Buffer, s *assessment, sameSerial *machine) error {
+	inPeriod := s.enrolledInPeriod(s.row)
+	if r.count(s.row, s.receipt.Name, inPeriod, sameSerial); !inPeriod {
+		return nil
+	}
+	return r.render(scratch, s.row)
 }
 
 // The first byte of a row's sort key.

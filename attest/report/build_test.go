@@ -28,7 +28,7 @@ func (in *input) Next() (*report.History, error) {
 	return &d.History, nil
 }
 
-func TestEachListedMachineCountsOnce(t *testing.T) {
+func TestEachMachineCountsOnce(t *testing.T) {
 	f := newFleet(t)
 	healthy := func(name, serial string, from float64) *testfleet.Device {
 		return f.Join(name, serial, at(from)).Install(at(from)).Until(at(400))
@@ -42,9 +42,12 @@ func TestEachListedMachineCountsOnce(t *testing.T) {
 	}
 	o := options(0, 400)
 	o.Inventory = &inventory.List{Machines: []inventory.Machine{{Serial: "SN1"}, {Serial: "SN2"}, {Name: "other-box", Serial: "Default string"}, {Serial: "SN5"}}}
+	o.SharedSerials = map[string]bool{"SN1": true, "SN2": true}
 	r := testfleet.Must(report.Build(t.Context(), f.Catalog(), &devices, o, testfleet.Must(report.ParseFormat("text"))))
 	defer r.Close()
-	if want := (report.Share{Count: 1, Of: 4}); r.Fleet.Coverage != want || *r.Fleet.Held != want || r.Fleet.Unlisted != 2 || r.Fleet.States["unenrolled"] != 2 {
+	// The reinstalled machine counts once, each system of the dual boot, both strangers, and two listed machines with no device.
+	if want := (report.Share{Count: 4, Of: 7}); r.Fleet.Coverage != want || *r.Fleet.Held != want || *r.Fleet.Listed != (report.Share{Count: 1, Of: 4}) ||
+		r.Fleet.Replaced != 1 || r.Fleet.Unlisted != 2 || r.Fleet.States["unenrolled"] != 2 {
 		t.Errorf("got %+v, held %v", r.Fleet, *r.Fleet.Held)
 	}
 }

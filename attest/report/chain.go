@@ -7,6 +7,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/times"
 )
 
 // FaultKind is a way in which a device's record is irregular.
@@ -79,10 +80,10 @@ func newChain(receipt *attest.Receipt, id bundle.DeviceID, stored []attest.Store
 		if late := s.Received.Sub(a.Time); i == len(stored)-1 && late > attest.MaxGap {
 			c.fault(Clock, s.Received, "the newest attestation is dated %s before the server received it: a slow clock, or evidence that came by file", totalOf(late))
 		}
-		if at := earlier(a.Time, s.Received).UTC(); a.Report != nil {
+		if at := times.Earlier(a.Time, s.Received).UTC(); a.Report != nil {
 			c.add(&link{Report: a.Report, received: s.Received, at: at}, s.Envelope.Digest())
 		} else {
-			beats = append(beats, beat{a.Heartbeat, s.Received, earlier(a.Heartbeat.Since.Add(-ahead), at).UTC(), at})
+			beats = append(beats, beat{a.Heartbeat, s.Received, times.Earlier(a.Heartbeat.Since.Add(-ahead), at).UTC(), at})
 		}
 	}
 	c.checkLinks(receipt.Joined, from)
@@ -139,7 +140,7 @@ func (c *chain) checkLinks(joined, from time.Time) {
 		if back := floor.Sub(l.at); back > clockTolerance {
 			c.fault(Clock, l.received, "link %d is dated %s before what preceded it", l.Seq, totalOf(back))
 		}
-		l.at = later(l.at, floor)
+		l.at = times.Later(l.at, floor)
 		floor = l.at
 	}
 }
@@ -155,7 +156,7 @@ func linkRange(first, last int64) string {
 func (c *chain) attach(b beat) {
 	switch head := c.byDigest[b.Head]; {
 	case head != nil:
-		b.from, b.to = later(b.from, head.at), later(b.to, head.at)
+		b.from, b.to = times.Later(b.from, head.at), times.Later(b.to, head.at)
 		head.beats = append(head.beats, b)
 	case c.byPlace[place{b.Epoch, b.Seq}] != nil:
 		c.fault(Forked, b.received, "a heartbeat names another link %d than the one on record", b.Seq)
@@ -179,7 +180,7 @@ func (c *chain) checkBeats() {
 			if next.follows && b.to.Sub(next.at) > attest.MaxGap && b.received.After(next.received) {
 				c.fault(Forked, b.received, "a heartbeat says that link %d still held after link %d", l.Seq, next.Seq)
 			}
-			b.from, b.to = earlier(b.from, next.at), earlier(b.to, next.at)
+			b.from, b.to = times.Earlier(b.from, next.at), times.Earlier(b.to, next.at)
 		}
 	}
 }
@@ -192,7 +193,7 @@ func (c *chain) runs(i int) []Period {
 		last := &runs[len(runs)-1]
 		near := from.Sub(last.To) <= attest.MaxGap
 		if near {
-			last.To = later(last.To, to)
+			last.To = times.Later(last.To, to)
 		}
 		return near
 	}

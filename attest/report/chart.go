@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
@@ -31,18 +32,21 @@ func slicesOf[K ~string](order []K, counts map[K]int) (parts []slice) {
 	return parts
 }
 
-// The plot's size, in the units of page.html.
-const (
-	plotWidth  = 900.0
-	plotHeight = 150.0
-)
+// plotHeight is in pixels. Horizontal measures are percentages, so that labels keep their size on any screen.
+const plotHeight = 150.0
 
 // chart shows the average number of devices in each kind of state, over time.
 type chart struct {
-	Top      int64 // the number of devices at the top of the plot
+	Scale    []level
 	Boxes    []box
 	Dates    []mark
 	Releases []mark
+}
+
+// level is a line of the scale.
+type level struct {
+	Y       float64
+	Devices int64
 }
 
 type box struct {
@@ -51,8 +55,9 @@ type box struct {
 }
 
 type mark struct {
-	X     float64
-	Label string
+	X        float64
+	Label    string
+	WideOnly bool // a phone has no room for the label
 }
 
 // position places t in a period, from 0 to 1.
@@ -61,21 +66,25 @@ func (p Period) position(t time.Time) float64 {
 }
 
 func newChart(s *Summary) *chart {
-	c := new(chart)
+	var top int64
 	for _, interval := range s.Trend {
 		length := max(totalOf(interval.To.Sub(interval.From)), 1)
-		c.Top = max(c.Top, int64((interval.Time.Observed()+interval.Time.Unobserved+length*99/100)/length))
+		top = max(top, int64((interval.Time.Observed()+interval.Time.Unobserved+length*99/100)/length))
 	}
-	if c.Top == 0 {
+	if top == 0 {
 		return nil
+	}
+	c := &chart{Releases: releaseMarks(s)}
+	for _, devices := range slices.Compact([]int64{0, top / 2, top}) {
+		c.Scale = append(c.Scale, level{plotHeight * (1 - float64(devices)/float64(top)), devices})
 	}
 	layout := "Jan 2"
 	if s.Trend[0].To.Sub(s.From) < 24*time.Hour {
 		layout = "Jan 2 15:04"
 	}
 	for i, interval := range s.Trend {
-		left, right, y := plotWidth*s.position(interval.From), plotWidth*s.position(interval.To), plotHeight
-		t, scale := interval.Time, plotHeight/float64(c.Top)/float64(max(totalOf(interval.To.Sub(interval.From)), 1))
+		left, right, y := 100*s.position(interval.From), 100*s.position(interval.To), plotHeight
+		t, scale := interval.Time, plotHeight/float64(top)/float64(max(totalOf(interval.To.Sub(interval.From)), 1))
 		classes := []string{"failed", "pending", "excepted", "compliant", "unobserved"}
 		for j, total := range []Total{t.Breach, t.Pending, t.Excepted, t.Compliant, t.Unobserved} {
 			if height := float64(total) * scale; total > 0 {
@@ -83,21 +92,26 @@ func newChart(s *Summary) *chart {
 				c.Boxes = append(c.Boxes, box{classes[j], left, y, (right - left) * 0.88, height})
 			}
 		}
-		if i%(len(s.Trend)/7+1) == 0 {
-			c.Dates = append(c.Dates, mark{left, interval.From.UTC().Format(layout)})
+		if i%(len(s.Trend)/7+1) == 0 && left < 90 {
+			c.Dates = append(c.Dates, mark{left, interval.From.UTC().Format(layout), len(c.Dates)%2 == 1 || left > 75})
 		}
 	}
-	c.Releases = releaseMarks(s)
 	return c
 }
 
 // releaseMarks labels as many releases as there is room for.
 func releaseMarks(s *Summary) (marks []mark) {
-	const digitWidth = 8
-	free := 0.0
+	const wideDigit, narrowDigit = 1.3, 3.0 // a digit's share of the plot's width, in percent
+	freeWide, freeNarrow := 0.0, 0.0
 	for _, change := range s.Changes {
-		if x, label := plotWidth*s.position(change.Published), fmt.Sprint(change.Release); x >= free {
-			marks, free = append(marks, mark{x, label}), x+float64(digitWidth*(len(label)+1))
+		x, label := 100*s.position(change.Published), fmt.Sprint(change.Release)
+		if x < freeWide {
+			continue
+		}
+		room := float64(len(label) + 1)
+		marks, freeWide = append(marks, mark{x, label, x < freeNarrow}), x+wideDigit*room
+		if x >= freeNarrow {
+			freeNarrow = x + narrowDigit*room
 		}
 	}
 	return marks
@@ -135,5 +149,6 @@ func drawStrip(b *bytes.Buffer, timeline []Stretch, p Period) {
 	for _, rank := range slices.Sorted(maps.Keys(paths)) {
 		fmt.Fprintf(b, `<path class="%s" d="%s"/>`, worstFirst[len(worstFirst)-rank], paths[rank])
 	}
-	b.WriteString("</svg>")
+	from, to := p.ends()
+	fmt.Fprintf(b, "</svg><small class=ends><span>%s</span><span>%s</span></small>", from, strings.TrimPrefix(to, "the end of "))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/internal/display"
 )
 
 // Support is a finding, with the controls for which it is supporting evidence. It does not satisfy them.
@@ -59,14 +60,20 @@ func (s *Summary) supports() []Support {
 
 // Answer says in a sentence how many machines had the policy.
 func (s *Summary) Answer() string {
-	share, whole, what := s.Fleet.Headline(), "enrolled devices", "run the policy signed for them"
-	if s.Inventory != nil {
-		whole = "listed machines"
+	share := s.Fleet.Headline()
+	machines := display.Count(int(share.Of), "machine")
+	if share.Of == 0 {
+		machines = "any machine"
 	}
-	if !s.Instant() {
-		what = "had the policy signed for them whenever observed, and never went silent"
+	switch {
+	case s.Fleet.NoRecords && s.Instant():
+		return fmt.Sprintf("There are no records of %s: no device was enrolled at that time.", machines)
+	case s.Fleet.NoRecords:
+		return fmt.Sprintf("There are no records of %s: no device was observed in this period.", machines)
+	case s.Instant():
+		return fmt.Sprintf("%d of %s (%s) run the policy signed for them.", share.Count, machines, share)
 	}
-	return fmt.Sprintf("%d of %d %s (%s) %s.", share.Count, share.Of, whole, share, what)
+	return fmt.Sprintf("%d of %s (%s) had the policy signed for them whenever observed, and never went silent.", share.Count, machines, share)
 }
 
 func (s *Summary) driftsName() string {

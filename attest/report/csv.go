@@ -29,7 +29,7 @@ func csvRow(b *bytes.Buffer, d *Device, p Period) error {
 		cells = append(cells, string(d.Outcome), list(d.lapseNotes()), strings.TrimSuffix(d.complianceText(), "%"),
 			t.Compliant.Seconds(), t.Excepted.Seconds(), t.Pending.Seconds(), t.Breach.Seconds(), t.Unobserved.Seconds())
 	}
-	cells = append(cells, string(d.Guard), list(d.Clients.Ungoverned()), list(d.clientNotes()))
+	cells = append(cells, string(d.Guard), list(d.Clients.Ungoverned()), list(d.clientNotes()), d.Owner, yes(d.Replaced))
 	for i, cell := range cells {
 		cells[i] = display.Cell(cell)
 	}
@@ -41,7 +41,7 @@ func writeCSV(w *bufio.Writer, s *Summary, rows *spool) error {
 	if !s.Instant() {
 		header += csvPeriodHeader
 	}
-	_, _ = w.WriteString(header + ",guard,ungoverned,clients\n") // Flush reports errors
+	_, _ = w.WriteString(header + ",guard,ungoverned,clients,owner,replaced\n") // Flush reports errors
 	return rows.each(func(_, row []byte) { _, _ = w.Write(row) })
 }
 

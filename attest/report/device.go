@@ -12,6 +12,7 @@ import (
 type Device struct {
 	Name   string `json:"name"`
 	Serial string `json:"serial"`
+	Owner  string `json:"owner,omitempty"` // by the device list
 	attest.Verdict
 	ID       bundle.DeviceID `json:"id,omitempty"`
 	Group    string          `json:"group,omitempty"`
@@ -19,8 +20,9 @@ type Device struct {
 	Agent    string          `json:"agent,omitempty"`
 	Unlisted bool            `json:"unlisted,omitempty"` // joined, but not in the company's list
 	Joined   time.Time       `json:"joined,omitzero"`
-	Retired  time.Time       `json:"retired,omitzero"`  // when it left the fleet
-	Revoked  bool            `json:"revoked,omitempty"` // it left by a signed revocation
+	Retired  time.Time       `json:"retired,omitzero"`   // when it left the fleet
+	Revoked  bool            `json:"revoked,omitempty"`  // it left by a signed revocation
+	Replaced bool            `json:"replaced,omitempty"` // it left when its machine joined again
 	Heard    time.Time       `json:"heard,omitzero"`
 
 	Release int64         `json:"release,omitempty"` // of the policy that it runs
@@ -44,18 +46,23 @@ type Device struct {
 	Time     Times     `json:"time,omitzero"`
 	Lapses   []Stretch `json:"lapses,omitempty"` // why the outcome is Lapsed
 	Timeline []Stretch `json:"-"`
+
+	incomplete bool // some of its evidence was left out
 }
 
 // NeedsAttention reports whether an admin should look at the device.
 func (d *Device) NeedsAttention() bool {
 	return (!d.State.Good() || len(d.Clients.Ungoverned()) > 0) && d.Retired.IsZero() || d.Outcome == Lapsed || d.Outcome == Unknown ||
-		d.OldCopilot || d.Unlisted || len(d.Faults)+len(d.Drifts) > 0
+		d.OldCopilot || d.Unlisted && !d.Replaced || len(d.Faults)+len(d.Drifts) > 0
 }
 
 // departure says how and when the device left the fleet.
 func (d *Device) departure() string {
 	if d.Revoked {
 		return "revoked " + stamp(d.Retired)
+	}
+	if d.Replaced {
+		return "replaced " + stamp(d.Retired)
 	}
 	return "retired " + stamp(d.Retired)
 }

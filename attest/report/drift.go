@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/internal/times"
 )
 
 // findDrifts lists each drift that lasted into the period, once, however many reports mention it.
@@ -63,9 +64,9 @@ func (s *assessment) keepDrift(d attest.Drift) {
 // place moves a drift's times as its report's was moved, and keeps them between floor and the report.
 func (l *link) place(d attest.Drift, floor time.Time) attest.Drift {
 	shift := l.at.Sub(l.Time)
-	d.Found = earlier(later(d.Found.Add(shift), floor), l.at).UTC()
+	d.Found = times.Earlier(times.Later(d.Found.Add(shift), floor), l.at).UTC()
 	if !d.Repaired.IsZero() {
-		d.Repaired = earlier(later(d.Repaired.Add(shift), d.Found), l.at).UTC()
+		d.Repaired = times.Earlier(times.Later(d.Repaired.Add(shift), d.Found), l.at).UTC()
 	}
 	return d
 }
@@ -77,7 +78,7 @@ func (s *assessment) layOutDrifts() {
 		if to.IsZero() {
 			to = s.enrolled.To
 		}
-		if from = later(from, d.Found); from.Before(to) {
+		if from = times.Later(from, d.Found); from.Before(to) {
 			s.drifted = append(s.drifted, Stretch{Period: Period{from, to}, Verdict: attest.Verdict{Cause: d.what()}})
 			from = to
 		}

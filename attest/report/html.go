@@ -71,14 +71,26 @@ func (d *Device) runningClients() string {
 // htmlRow uses no template, which would take most of a large report's time.
 func htmlRow(b *bytes.Buffer, d *Device, p Period) error {
 	text := func(s string) string { return html.EscapeString(display.Text(s)) }
-	session := "no"
+	session := "not intact"
+	if d.Bundle == "" {
+		session = "none"
+	}
 	if d.SeenRunning {
 		session = "seen running"
 	} else if d.Installed {
 		session = "installed"
 	}
-	fmt.Fprintf(b, `<tr><th scope=row>%s<small>%s</small></th><td><i class="%s"></i>%[3]s<td>%s<td>%s<small>%s</small>`,
-		text(d.Name), text(d.Serial), d.State, d.releaseText(), session, text(d.runningClients()))
+	fmt.Fprintf(b, `<tr><th scope=row>%s<small>%s</small>`, text(d.Name), text(d.Serial))
+	if d.Owner != "" {
+		fmt.Fprintf(b, "<small>%s</small>", text(d.Owner))
+	}
+	if d.Retired.IsZero() {
+		fmt.Fprintf(b, `</th><td><i class="%s"></i>%[1]s`, d.State)
+	} else {
+		fmt.Fprintf(b, `</th><td><i class=left></i>left<small>was %s</small>`, d.State)
+	}
+	fmt.Fprintf(b, `<td>%s<td>%s<small>%s</small>`,
+		d.releaseText(), session, text(d.runningClients()))
 	if !p.Instant() {
 		fmt.Fprintf(b, `<td><i class="%s"></i>%[1]s<td>%s`, d.Outcome, d.complianceText())
 		if d.ID != "" {

@@ -1,7 +1,8 @@
 // Package report says which devices had the policy, and when.
 //
 // An [Assessor] turns one device's [History] into a [Device], with its timeline. [Build] does
-// that for a fleet, in memory that does not grow with it, and [Report.Write] prints the result.
+// that for a fleet, in memory that grows only with the device list and shared serial numbers,
+// and [Report.Write] prints the result.
 // States come from [attest.Examiner] and [attest.Judge] alone.
 //
 // This package checks links and times. Signatures are the business of whoever supplies the
@@ -16,6 +17,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/attest/inventory"
+	"example.com/policyd/internal/times"
 	"example.com/policyd/problem"
 )
 
@@ -40,10 +42,24 @@ const maxPeriod = 100 * 365 * 24 * time.Hour
 func (p Period) Instant() bool { return !p.From.Before(p.To) }
 
 func (p Period) String() string {
+	from, to := p.ends()
 	if p.Instant() {
-		return "at " + stamp(p.To) + " UTC"
+		return "at " + to + " UTC"
 	}
-	return "from " + stamp(p.From) + " to " + stamp(p.To) + " UTC"
+	return "from " + from + " to " + to + " UTC"
+}
+
+// ends names a midnight by the day that it starts or ends, as the user did.
+func (p Period) ends() (from, to string) {
+	const day = 24 * time.Hour
+	from, to = stamp(p.From), stamp(p.To)
+	if p.From.Truncate(day).Equal(p.From) {
+		from = p.From.UTC().Format(time.DateOnly)
+	}
+	if p.To.Truncate(day).Equal(p.To) {
+		to = "the end of " + p.To.Add(-day).UTC().Format(time.DateOnly)
+	}
+	return from, to
 }
 
 // ParsePeriod reads the times that a user gave, any of which may be empty. A date is a day in UTC:
@@ -65,7 +81,7 @@ func ParsePeriod(at, from, to string, now time.Time) (Period, error) {
 		if at != "" && start.After(now) {
 			return p, problem.New(CodeOptions, "choose an earlier time", "%s is after %s UTC, where the evidence ends", at, stamp(now))
 		}
-		p.To = earlier(start.Add(length), now)
+		p.To = times.Earlier(start.Add(length), now)
 	}
 	if p.From = p.To; from == "" {
 		return p, nil
@@ -103,7 +119,9 @@ type Options struct {
 	Period
 	Thresholds attest.Thresholds
 	MinCopilot string          // flags devices last seen with an older Copilot
-	Inventory  *inventory.List // the denominator; without one, it is the devices that joined
+	Inventory  *inventory.List // adds the machines that have no device
+	// SharedSerials are the serial numbers that several devices joined with, by [inventory.SerialKey]. No other device counts as replaced.
+	SharedSerials map[string]bool
 }
 
 // Check refuses options that would give a misleading report.
@@ -121,17 +139,3 @@ func (o Options) Check() error {
 func copilotVersion(text string) string { return semver.Canonical("v" + strings.TrimPrefix(text, "v")) }
 
 func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04") }
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}

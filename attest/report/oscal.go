@@ -13,6 +13,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/internal/display"
+	"example.com/policyd/internal/times"
 )
 
 // OSCAL reads titles and descriptions as Markdown, so users' text goes only into properties, which are plain.
@@ -55,6 +56,7 @@ func oscalRow(b *bytes.Buffer, d *Device, period Period) error {
 	p := make(properties, 0, 24)
 	p.add("name", d.Name)
 	p.add("serial", d.Serial)
+	p.add("owner", d.Owner)
 	p.add("state", string(d.State))
 	p.add("device-id", string(d.ID))
 	p.add("release", d.releaseText())
@@ -106,7 +108,7 @@ func writeOSCAL(w *bufio.Writer, s *Summary, rows *spool) error {
 	}
 	document, err := json.MarshalIndent(object{"assessment-results": object{
 		"uuid":        id("document"),
-		"metadata":    object{"title": "Coding agent policy compliance", "last-modified": exactTime(later(s.Source.AsOf, s.To)), "version": strconv.Itoa(Version), "oscal-version": "1.2.2"},
+		"metadata":    object{"title": "Coding agent policy compliance", "last-modified": exactTime(times.Later(s.Source.AsOf, s.To)), "version": strconv.Itoa(Version), "oscal-version": "1.2.2"},
 		"import-ap":   object{"href": "#" + id("plan")},
 		"results":     []object{result},
 		"back-matter": object{"resources": []object{plan}},
@@ -136,12 +138,16 @@ func (s *Summary) oscalFleet(id string) observation {
 func (s *Summary) oscalProperties() (p properties) {
 	f := &s.Fleet
 	p.add("trust-root", s.Source.Root)
-	p.add("coverage", f.Coverage.String())
+	if !f.NoRecords {
+		p.add("coverage", f.Coverage.String())
+	}
 	for _, state := range attest.States() {
 		p.add("devices-"+string(state), strconv.Itoa(f.States[state]))
 	}
 	if !s.Instant() {
-		p.add("held", f.Held.String())
+		if !f.NoRecords {
+			p.add("held", f.Held.String())
+		}
 		p.addTimes(f.Time)
 	}
 	return p

@@ -39,7 +39,7 @@ func (s *assessment) conclude() {
 	switch {
 	case len(row.Lapses) > 0 || len(row.Drifts) > 0:
 		row.Outcome = Lapsed
-	case silent || !seenInCompliance:
+	case silent || !seenInCompliance || row.incomplete:
 		row.Outcome = Unknown
 	case s.enrolled.From.After(s.options.From) || !row.Retired.IsZero():
 		row.Outcome = Partial

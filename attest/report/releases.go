@@ -78,8 +78,8 @@ func (c *Catalog) revokedAt(id bundle.DeviceID) (revoked time.Time) {
 
 // turningPoints lists, in order, the times at which a verdict can change though the device does not.
 func (c *Catalog) turningPoints(grace time.Duration) []time.Time {
-	var times []time.Time
-	add := func(t time.Time) { times = append(times, t, t.Add(grace)) }
+	var turns []time.Time
+	add := func(t time.Time) { turns = append(turns, t, t.Add(grace)) }
 	for _, r := range c.releases {
 		add(c.published.Of(r.Manifest))
 		for _, d := range r.Manifest.Directives {
@@ -103,8 +103,8 @@ func (c *Catalog) turningPoints(grace time.Duration) []time.Time {
 			}
 		}
 	}
-	slices.SortFunc(times, time.Time.Compare)
-	return slices.CompactFunc(times, time.Time.Equal)
+	slices.SortFunc(turns, time.Time.Compare)
+	return slices.CompactFunc(turns, time.Time.Equal)
 }
 
 // Change is one entry of the change history.

@@ -5,6 +5,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/attest/inventory"
+	"example.com/policyd/internal/times"
 )
 
 // Summary is a report without its devices.
@@ -31,13 +32,17 @@ type Source struct {
 	SealedBy []string `json:"sealedBy,omitempty"`
 }
 
-// Fleet holds the figures for all devices. Those of states leave out devices retired by the period's end.
+// Fleet holds the figures for all machines, as package inventory defines them. Those of states are of the period's end.
 type Fleet struct {
-	// Coverage counts the machines that run what was signed for them at the period's end. With a device
-	// list it is out of that list, and otherwise out of the devices that joined.
+	// Coverage counts the machines that run what was signed for them. States adds up to its whole.
 	Coverage Share                `json:"coverage"`
 	States   map[attest.State]int `json:"states"`
+	// Listed is the headline for the rows of the device list alone, so that unlisted devices cannot make up for them.
+	Listed *Share `json:"listed,omitempty"`
+	// NoRecords says that no device was enrolled or, in a period, observed. The shares then measure nothing.
+	NoRecords bool `json:"noRecords,omitempty"`
 
+	Replaced    int `json:"replaced"`
 	Overdue     int `json:"overdue"`
 	Installed   int `json:"installed"`
 	SeenRunning int `json:"seenRunning"`
@@ -54,7 +59,7 @@ type Fleet struct {
 
 	Drifts DriftTotals `json:"drifts"`
 
-	// The rest is set only for a period. Held counts, as Coverage does, the machines whose outcome is throughout or partial.
+	// The rest is set only for a period. Outcomes counts machines, also those that left in it, and Held those that are throughout or partial.
 	Held     *Share          `json:"held,omitempty"`
 	Outcomes map[Outcome]int `json:"outcomes,omitempty"`
 	Time     Times           `json:"time,omitzero"`
@@ -66,6 +71,13 @@ func (f *Fleet) Headline() Share {
 		return *f.Held
 	}
 	return f.Coverage
+}
+
+func (f *Fleet) lacksRecords() bool {
+	if f.Held == nil {
+		return f.Coverage.Of == int64(f.States[attest.Unenrolled])
+	}
+	return f.Time.Observed() == 0 && f.Held.Count == 0 && f.Outcomes[Lapsed] == 0
 }
 
 // DriftTotals sums up the drifts.
@@ -109,12 +121,12 @@ func newSummary(catalog *Catalog, o Options) Summary {
 		step = 24 * time.Hour * ((length-1)/(maxIntervals*24*time.Hour) + 1)
 	}
 	for t := o.From; t.Before(o.To); t = t.Add(step) {
-		s.Trend = append(s.Trend, Interval{Period: Period{t, earlier(t.Add(step), o.To)}})
+		s.Trend = append(s.Trend, Interval{Period: Period{t, times.Earlier(t.Add(step), o.To)}})
 	}
 	return s
 }
 
-// add counts a device in all but the shares, which are of machines.
+// add counts a device in all but the shares and outcomes, which are of machines.
 func (s *Summary) add(d *Device) {
 	f := &s.Fleet
 	count := func(n *int, yes bool) {
@@ -122,7 +134,7 @@ func (s *Summary) add(d *Device) {
 			*n++
 		}
 	}
-	if d.ID != "" && d.Retired.IsZero() {
+	if d.Retired.IsZero() {
 		f.States[d.State]++
 		count(&f.Overdue, d.Overdue)
 		count(&f.Installed, d.Installed)
@@ -139,9 +151,6 @@ func (s *Summary) add(d *Device) {
 	for _, drift := range d.Drifts {
 		f.Drifts.add(drift)
 	}
-	if d.Outcome != "" {
-		f.Outcomes[d.Outcome]++
-	}
 	i := 0
 	for _, stretch := range d.Timeline {
 		f.Time.add(stretch.Verdict, stretch.To.Sub(stretch.From))
@@ -149,7 +158,7 @@ func (s *Summary) add(d *Device) {
 			for !s.Trend[i].To.After(from) {
 				i++
 			}
-			to := earlier(stretch.To, s.Trend[i].To)
+			to := times.Earlier(stretch.To, s.Trend[i].To)
 			s.Trend[i].Time.add(stretch.Verdict, to.Sub(from))
 			from = to
 		}

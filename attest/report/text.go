@@ -30,7 +30,11 @@ func textRow(b *bytes.Buffer, d *Device, p Period) error {
 	for _, cell := range cells {
 		b.WriteString(display.Text(cell) + "\t")
 	}
-	for i, note := range d.Notes(3) {
+	notes := d.Notes(3)
+	if d.Owner != "" {
+		notes = append(notes, "owner: "+d.Owner)
+	}
+	for i, note := range notes {
 		if i > 0 {
 			b.WriteString("\n" + strings.Repeat("\t", len(cells)))
 		}
@@ -104,7 +108,12 @@ func (s *Summary) Figures() []Figure {
 			add("Time in compliance", "%s of %s observed; %s unobserved", f.Time.InCompliance(), f.Time.Observed(), f.Time.Unobserved)
 		}
 		add("States at the end", "%s", countsText(attest.States(), f.States))
-		add("Coverage at the end", "%d of %d (%s)", f.Coverage.Count, f.Coverage.Of, f.Coverage)
+		if !f.NoRecords && f.Coverage.Of > 0 {
+			add("Coverage at the end", "%d of %d (%s)", f.Coverage.Count, f.Coverage.Of, f.Coverage)
+		}
+	}
+	if f.Replaced > 0 {
+		add("Replaced", "%s, whose machine joined again and is counted once", display.Count(f.Replaced, "device"))
 	}
 	add("Installed", "%d, of which %d seen running", f.Installed, f.SeenRunning)
 	if f.OnlyLogging > 0 || f.Time.OnlyLogging > 0 {
@@ -128,6 +137,9 @@ func (s *Summary) Figures() []Figure {
 		add("Device list", "none, so machines that never joined are not counted")
 	} else {
 		add("Device list", "%s: %s; %s not in it", list.Source, display.Count(list.Count, "machine"), display.Count(f.Unlisted, "enrolled device"))
+		if f.Unlisted > 0 && !f.NoRecords {
+			add("Listed machines alone", "%d of %d (%s)", f.Listed.Count, f.Listed.Of, f.Listed)
+		}
 		add("Rows left out", "%s", list.LeftOut())
 	}
 	add("Trust root", "%s", s.Source.Root)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/internal/times"
 )
 
 // drawTimeline divides the device's enrolled time into stretches, leaving nothing out.
@@ -26,11 +27,11 @@ func (s *assessment) drawTimeline() {
 // draw adds a time that attestations cover, or one between such times, cut wherever the verdict may change.
 func (s *assessment) draw(p Period, seen *attest.Observation, covered bool) {
 	silentFrom := p.From.Add(s.options.Thresholds.SilentAfter)
-	from, end := later(p.From, s.enrolled.From), earlier(p.To, s.enrolled.To)
+	from, end := times.Later(p.From, s.enrolled.From), times.Earlier(p.To, s.enrolled.To)
 	for from.Before(end) {
 		to := s.nextTurn(from, end)
 		if !covered && silentFrom.After(from) {
-			to = earlier(to, silentFrom)
+			to = times.Earlier(to, silentFrom)
 		}
 		middle := from.Add(to.Sub(from) / 2)
 		stretch := Stretch{Period: Period{from, to}}
@@ -49,12 +50,12 @@ func (s *assessment) draw(p Period, seen *attest.Observation, covered bool) {
 // nextTurn returns the first time after from, and at most end, at which a release or a drift may change the verdict.
 func (s *assessment) nextTurn(from, end time.Time) time.Time {
 	if i := sort.Search(len(s.turns), func(i int) bool { return s.turns[i].After(from) }); i < len(s.turns) {
-		end = earlier(end, s.turns[i])
+		end = times.Earlier(end, s.turns[i])
 	}
 	if drift := s.driftAfter(from); drift != nil && drift.From.After(from) {
-		end = earlier(end, drift.From)
+		end = times.Earlier(end, drift.From)
 	} else if drift != nil {
-		end = earlier(end, drift.To)
+		end = times.Earlier(end, drift.To)
 	}
 	return end
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"slices"
@@ -21,6 +22,7 @@ import (
 type deviceFlags struct {
 	group, id string
 	system    systemFlag
+	at        time.Time // zero for now
 }
 
 func (f *deviceFlags) add(cmd *cobra.Command) {
@@ -49,12 +51,12 @@ func (f *deviceFlags) choose(cmd *cobra.Command, side diff.Side) (*bundle.Choice
 			return nil, err
 		}
 	}
-	return side.Choose(device, time.Now())
+	return side.Choose(device, cmp.Or(f.at, time.Now()))
 }
 
 // directives returns the blocks and grants in force on the device that made a choice.
 func (f *deviceFlags) directives(side diff.Side, choice *bundle.Choice) bundle.Directives {
-	return side.Directives.InForce(time.Now()).For(bundle.Device{ID: bundle.DeviceID(strings.ToLower(f.id)), Group: choice.Group})
+	return side.Directives.InForce(cmp.Or(f.at, time.Now())).For(bundle.Device{ID: bundle.DeviceID(strings.ToLower(f.id)), Group: choice.Group})
 }
 
 // wholeIDs asks the server for the ids that start with some digits.

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/admin"
+	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/internal/display"
@@ -20,24 +22,26 @@ import (
 )
 
 type deviceSearch struct {
-	standing, group, via string
-	version, client      string
-	ungoverned           bool
-	limit                uint
+	standing, state string
+	group, via      string
+	version, client string
+	ungoverned      bool
+	limit           uint
 }
 
 func init() {
 	var search deviceSearch
-	devices := listGroup("devices [TEXT]", "List devices, or search by name, serial number or id; revoke and retire them", func(cmd *cobra.Command) {
+	devices := listGroup("devices [TEXT]", "List devices, or search by name, serial number, owner or id; revoke and retire them", func(cmd *cobra.Command) {
 		cmd.Args, cmd.RunE = cli.Args(0, 1), search.list
 		cmd.Flags().StringVar(&search.standing, "standing", string(api.Active), "active, revoked, retired, or replaced by a reinstall")
+		cmd.Flags().StringVar(&search.state, "state", "", "list only the machines in this state, such as unenrolled")
 		cmd.Flags().StringVar(&search.group, "group", "", "list only the devices in this group")
 		cmd.Flags().StringVar(&search.via, "via", "", "instead, list all that the join token `ID` enrolled; or receipt, or file")
 		cmd.Flags().UintVarP(&search.limit, "limit", "n", 50, "how many to list, up to 10000")
 		cmd.Flags().StringVar(&search.version, "version", "", "list only the devices with this version of policyd; 1.2 stands for every 1.2.x")
 		cmd.Flags().StringVar(&search.client, "client", "", "list only the devices that have the coding agent `NAME`")
 		cmd.Flags().BoolVar(&search.ungoverned, "ungoverned", false, "list only the devices on which that agent, or any, is not governed")
-		for _, filter := range []string{"group", "version", "client", "ungoverned"} {
+		for _, filter := range []string{"state", "group", "version", "client", "ungoverned"} {
 			cmd.MarkFlagsMutuallyExclusive("via", filter)
 		}
 	})
@@ -62,7 +66,7 @@ func (s *deviceSearch) list(cmd *cobra.Command, args []string) error {
 	}
 	target := api.DevicesPath + "?" + url.Values{
 		"q": args, "standing": {string(standing)}, "group": {s.group}, "limit": {strconv.Itoa(int(s.limit))},
-		"agent": {s.version}, "client": {s.client}, "ungoverned": {strconv.FormatBool(s.ungoverned)},
+		"state": {strings.ToLower(s.state)}, "agent": {s.version}, "client": {s.client}, "ungoverned": {strconv.FormatBool(s.ungoverned)},
 	}.Encode()
 	if s.via != "" {
 		target = api.EnrolledPath + url.PathEscape(s.via)
@@ -72,15 +76,33 @@ func (s *deviceSearch) list(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return cli.Print(cmd, page, func(w io.Writer) {
-		if page.Total == 0 {
+		if page.Total+page.Machines == 0 {
 			fmt.Fprintln(w, "No device matches.")
-			return
 		}
-		writeRoster(w, page.Devices)
-		if more := page.Total - len(page.Devices); more > 0 {
+		if len(page.Devices) > 0 {
+			writeRoster(w, page.Devices)
+		}
+		if len(page.Devices) > 0 && len(page.Unenrolled) > 0 {
+			fmt.Fprintln(w)
+		}
+		if len(page.Unenrolled) > 0 {
+			writeUnenrolled(w, page.Unenrolled)
+		}
+		if more := notShown(page); more > 0 {
 			fmt.Fprintf(w, "and %d more; search, or see --limit\n", more)
 		}
 	})
+}
+
+// notShown counts the machines that match a search and are not on its first page.
+func notShown(page api.Devices) int { return page.Machines - len(page.Devices) - len(page.Unenrolled) }
+
+func writeUnenrolled(w io.Writer, machines []inventory.Machine) {
+	table := display.NewTable(w, "NAME", "SERIAL", "STATE", "OWNER")
+	defer table.Flush()
+	for _, m := range machines {
+		table.Row(cmp.Or(m.Name, "-"), cmp.Or(m.Serial, "-"), attest.Unenrolled, cmp.Or(m.Owner, "-"))
+	}
 }
 
 // writeRoster prints full ids, which is what policy.yaml needs.
@@ -88,7 +110,11 @@ func writeRoster(w io.Writer, devices []api.Device) {
 	table := display.NewTable(w, "NAME", "SERIAL", "ID", "GROUP", "STATE", "HEARD", "NOTE")
 	defer table.Flush()
 	for _, d := range devices {
-		table.Row(d.Name, cmp.Or(d.Serial, "-"), d.ID, d.Group, d.State, display.Time(d.Heard), strings.Join(d.Notes(), "; "))
+		notes := d.Notes()
+		if d.Owner != "" {
+			notes = append(notes, "owner: "+d.Owner)
+		}
+		table.Row(d.Name, cmp.Or(d.Serial, "-"), d.ID, d.Group, d.State, display.Time(d.Heard), strings.Join(notes, "; "))
 	}
 }
 

@@ -113,9 +113,24 @@ func (f *reportFlags) deliver(cmd *cobra.Command, r *report.Report) error {
 	} else {
 		err = privatefile.Output(f.output, r.Write)
 	}
-	if share := r.Fleet.Headline(); err == nil && share.Percent() < f.failUnder {
-		return cli.Found(problem.New("below-threshold", "the report lists the devices that need attention first",
-			"%d of %d machines (%s) had the policy, which is under %g%%", share.Count, share.Of, share, f.failUnder))
+	if err != nil {
+		return err
 	}
-	return err
+	return f.checkThreshold(&r.Fleet)
+}
+
+// checkThreshold also holds the listed machines alone to it, so that devices outside the list cannot make up for them.
+func (f *reportFlags) checkThreshold(fleet *report.Fleet) error {
+	share, what := fleet.Headline(), "machines"
+	if fleet.Listed != nil && fleet.Listed.Percent() < share.Percent() {
+		share, what = *fleet.Listed, "listed machines"
+	}
+	switch {
+	case share.Percent() >= f.failUnder:
+		return nil
+	case fleet.NoRecords:
+		return cli.Found(problem.New("below-threshold", "check the dates", "there are no records to show that %g%% of machines had the policy", f.failUnder))
+	}
+	return cli.Found(problem.New("below-threshold", "the report lists the devices that need attention first",
+		"%d of %d %s (%s) had the policy, which is under %g%%", share.Count, share.Of, what, share, f.failUnder))
 }

@@ -18,26 +18,29 @@ import (
 
 type showFlags struct {
 	deviceFlags
-	file   string
-	client clientFlag
+	file    string
+	client  clientFlag
+	archive archiveFlags
 }
 
 func init() {
 	var flags showFlags
 	cmd := &cobra.Command{
-		Use: "show [DIR | RELEASE]", Short: "Print what a device gets from a policy folder or a release, by default the newest", Args: cli.Args(0, 1),
+		Use: "show [DIR | RELEASE]", Short: "Print what a device gets from a policy folder, a release or an evidence archive, by default the newest", Args: cli.Args(0, 1),
 		RunE: flags.show,
 	}
 	flags.add(cmd)
+	flags.archive.add(cmd)
 	flags.client.add(cmd, "show only what this client gets")
 	cmd.Flags().StringVar(&flags.file, "file", "", "print the content of one of the listed files")
 	root.AddCommand(toFlag(cli.JSONFlag(cmd)))
 	cmd.MarkFlagsMutuallyExclusive("file", "json")
+	cmd.MarkFlagsMutuallyExclusive("evidence", "to")
 }
 
 func (f *showFlags) show(cmd *cobra.Command, args []string) error {
 	source := &policySource{cmd: cmd, needsPolicy: true}
-	side, err := source.loadOrNewest(args)
+	side, err := f.load(source, args)
 	if err != nil {
 		return err
 	}
@@ -63,6 +66,16 @@ func (f *showFlags) show(cmd *cobra.Command, args []string) error {
 	}
 	_, err = cmd.OutOrStdout().Write(content)
 	return err
+}
+
+func (f *showFlags) load(source *policySource, args []string) (diff.Side, error) {
+	switch {
+	case source.cmd.Flags().Changed("evidence"):
+		return f.archive.load(source.cmd, args, &f.deviceFlags)
+	case f.archive != archiveFlags{}:
+		return diff.Side{}, problem.New("usage", "name the archive with --evidence", "--at and --root are for an evidence archive")
+	}
+	return source.loadOrNewest(args)
 }
 
 // locate gives each part the place where it was written.

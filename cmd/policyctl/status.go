@@ -15,6 +15,7 @@ import (
 
 	"example.com/policyd/admin"
 	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/internal/display"
 	"example.com/policyd/problem"
@@ -24,10 +25,12 @@ import (
 
 type fleetStatus struct {
 	api.Status
-	Rollout  *rollout.Status `json:"rollout,omitempty"`
-	Warnings []string        `json:"warnings,omitempty"`
-	Matching int             `json:"matching"`
-	Devices  []api.Device    `json:"devices"`
+	Rollout    *rollout.Status     `json:"rollout,omitempty"`
+	Warnings   []string            `json:"warnings,omitempty"`
+	Matching   int                 `json:"matching"`
+	Devices    []api.Device        `json:"devices"`
+	Unenrolled []inventory.Machine `json:"unenrolled,omitempty"`
+	more       int                 // machines that match and are not shown
 }
 
 func init() {
@@ -67,7 +70,7 @@ func init() {
 			if err != nil {
 				return err
 			}
-			result := fleetStatus{status, staged, append(status.Warnings(time.Now()), reminders...), page.Total, page.Devices}
+			result := fleetStatus{status, staged, append(status.Warnings(time.Now()), reminders...), page.Total, page.Devices, page.Unenrolled, notShown(page)}
 			return cli.Print(cmd, result, result.write)
 		},
 	}
@@ -106,14 +109,21 @@ func (s fleetStatus) write(w io.Writer) {
 		fmt.Fprintln(w)
 		writeDevices(w, s.Devices)
 	}
-	if more := s.Matching - len(s.Devices); more > 0 {
-		fmt.Fprintf(w, "and %d more; see --state, --group and --limit\n", more)
+	if len(s.Unenrolled) > 0 {
+		fmt.Fprintln(w)
+		writeUnenrolled(w, s.Unenrolled)
+	}
+	if s.more > 0 {
+		fmt.Fprintf(w, "and %d more; see --state, --group and --limit\n", s.more)
 	}
 }
 
 // summarize counts the devices by state, in one sentence.
 func summarize(s api.Status) string {
-	if s.Total == 0 {
+	whole := display.Count(s.Total, "device")
+	if s.Machines > s.Total {
+		whole = display.Count(s.Machines, "machine")
+	} else if s.Total == 0 {
 		return "No device has joined yet."
 	}
 	var counts []string
@@ -122,7 +132,7 @@ func summarize(s api.Status) string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, state))
 		}
 	}
-	summary := fmt.Sprintf("%s: %s.", display.Count(s.Total, "device"), strings.Join(counts, ", "))
+	summary := fmt.Sprintf("%s: %s.", whole, strings.Join(counts, ", "))
 	if s.OnlyLogging > 0 {
 		summary += fmt.Sprintf(" On %d the guard only logs, and blocks nothing.", s.OnlyLogging)
 	}

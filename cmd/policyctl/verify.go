@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -17,33 +19,27 @@ import (
 
 func init() {
 	var flags reportFlags
-	var pin string
+	var pin pinFlag
 	cmd := &cobra.Command{
 		Use: "verify FILE", Short: "Check an evidence archive offline, and reproduce its report", Args: cli.Args(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			digest := bundle.Digest(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(pin)), "sha256:"))
-			if cmd.Flags().Changed("root") && !digest.Valid() {
-				return problem.New("usage", "give all 64 hex digits that policyctl evidence export printed", "%q is not a fingerprint", pin)
-			}
 			question, err := flags.question()
 			if err != nil {
 				return err
 			}
-			r, err := verifyArchive(cmd, args[0], digest, question)
-			if problem.Is(err, evidence.CodeAltered) || problem.Is(err, evidence.CodeOtherRoot) {
-				return cli.Found(err)
-			} else if err != nil {
-				return err
+			r, err := verifyArchive(cmd, args[0], pin, question)
+			if err != nil {
+				return archiveFault(err)
 			}
 			return flags.deliver(cmd, r)
 		},
 	}
 	flags.add(cmd)
-	cmd.Flags().StringVar(&pin, "root", "", "fail unless the archive has the trust root with this `FINGERPRINT`")
+	pin.add(cmd)
 	root.AddCommand(cmd)
 }
 
-func verifyArchive(cmd *cobra.Command, file string, pin bundle.Digest, question evidence.Question) (*report.Report, error) {
+func verifyArchive(cmd *cobra.Command, file string, pin pinFlag, question evidence.Question) (*report.Report, error) {
 	archive, err := os.Open(file)
 	if err != nil {
 		return nil, err
@@ -51,7 +47,7 @@ func verifyArchive(cmd *cobra.Command, file string, pin bundle.Digest, question 
 	defer archive.Close()
 	stream, err := evidence.OpenArchive(archive)
 	if err == nil && pin != "" {
-		err = stream.CheckPin(pin)
+		err = stream.CheckPin(bundle.Digest(pin))
 	}
 	if err != nil {
 		return nil, err
@@ -63,8 +59,32 @@ func verifyArchive(cmd *cobra.Command, file string, pin bundle.Digest, question 
 		return nil, err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Verified the seal, %s.\n", describeContents(stream.Contents()))
-	if pin == "" {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Trust root %s is not pinned: anyone can seal an archive under a root of their own. Pass --root.\n", r.Source.Root)
-	}
+	pin.warnIfUnset(cmd.ErrOrStderr(), r.Source.Root)
 	return r, nil
+}
+
+// archiveFault gives an archive that fails a check its own exit code.
+func archiveFault(err error) error {
+	if problem.Is(err, evidence.CodeAltered) || problem.Is(err, evidence.CodeOtherRoot) {
+		return cli.Found(err)
+	}
+	return err
+}
+
+// pinFlag is the fingerprint of the trust root that an archive must have.
+type pinFlag bundle.Digest
+
+func (p *pinFlag) add(cmd *cobra.Command) {
+	cmd.Flags().Func("root", "fail unless the archive has the trust root with this `FINGERPRINT`", func(text string) error {
+		if *p = pinFlag(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "sha256:")); !bundle.Digest(*p).Valid() {
+			return errors.New("it is not a fingerprint: give all 64 hex digits that policyctl evidence export printed")
+		}
+		return nil
+	})
+}
+
+func (p *pinFlag) warnIfUnset(w io.Writer, root string) {
+	if *p == "" {
+		fmt.Fprintf(w, "Trust root %s is not pinned: anyone can seal an archive under a root of their own. Pass --root.\n", root)
+	}
 }

@@ -41,7 +41,7 @@ func TestEveryRowOfADeviceListIsCountedOrNamed(t *testing.T) {
 	w.ctl(0, "inventory", "add", "list.csv")
 	for _, format := range []string{"text", "html", "json", "oscal"} {
 		out, _ := w.ctl(0, "report", "--format", format)
-		contains(t, out, "1 of 3 listed machines", "blade-02", "1 as a repeat of another row, 1 as not a computer, 1 as a title, header or total")
+		contains(t, out, "1 of 3 machines", "blade-02", "1 as a repeat of another row, 1 as not a computer, 1 as a title, header or total")
 	}
 }
 

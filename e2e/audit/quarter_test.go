@@ -104,7 +104,7 @@ var want = map[string]row{
 
 // The sums of want: 508 days less 7,890 s in compliance, of 520 days observed.
 var wantFigures = []string{
-	"3 of 8 listed machines (37.5%)",
+	"3 of 8 machines (37.5%)",
 	"3 throughout, 1 unknown, 3 lapsed, 1 never-joined",
 	"97.67% of 520.0 days observed; 110.0 days unobserved",
 	"1 unenrolled, 1 silent, 1 conflict, 5 compliant",
@@ -144,7 +144,7 @@ func TestQuarter(t *testing.T) {
 		contains(t, out, figures)
 	}
 	out, _ := w.ctl(0, "report")
-	contains(t, out, "1 of 1 listed machines (100%)", "6 enrolled devices not in it")
+	contains(t, out, "5 of 7 machines", "1 of 1 (100%)", "6 enrolled devices not in it")
 	w.ctl(0, "report", "--inventory", "intune.csv", "--fail-under", "62.5")
 	_, why := w.ctl(1, "report", "--inventory", "intune.csv", "--fail-under", "62.6")
 	contains(t, why, "5 of 8")
@@ -267,7 +267,7 @@ func checkHTML(t *testing.T, out string) {
 		}
 	}
 	checkFigures(t, text.String())
-	contains(t, text.String(), "=cmd()<script>alert(1)</script>", "SN-NEVER|unenrolled|no|never-joined|",
+	contains(t, text.String(), "=cmd()<script>alert(1)</script>", "SN-NEVER|unenrolled|none|never-joined|",
 		"SN-FAILED|compliant|4|installed|lapsed|97.77%|", "SN-LAPTOP|compliant|4|installed|throughout|100%|60.0 days unobserved|",
 		"SN-OUTRANKED|conflict|4|seen running|copilot 1.0.9|lapsed|88.88%|", "jq is not installed")
 }

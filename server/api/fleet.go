@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
 	"example.com/policyd/bundle"
 	"example.com/policyd/problem"
 )
@@ -35,8 +36,9 @@ type Device struct {
 	attest.Facts
 	attest.Verdict
 	Standing   Standing         `json:"standing"`
-	Group      string           `json:"group"`   // after assignments
-	Release    int64            `json:"release"` // that published the policy it runs
+	Owner      string           `json:"owner,omitempty"` // by the device list
+	Group      string           `json:"group"`           // after assignments
+	Release    int64            `json:"release"`         // that published the policy it runs
 	Joined     time.Time        `json:"joined"`
 	Heard      time.Time        `json:"heard"`
 	Unblocked  bool             `json:"unblocked,omitempty"` // a block is in force, and cannot reach all its agents
@@ -49,8 +51,11 @@ type Device struct {
 
 // Devices is one page of a search.
 type Devices struct {
-	Total   int      `json:"total"`
+	Total   int      `json:"total"` // of the devices that match
 	Devices []Device `json:"devices"`
+	// Machines adds the listed machines that match and have no device. Pages run on into those.
+	Machines   int                 `json:"machines"`
+	Unenrolled []inventory.Machine `json:"unenrolled,omitempty"`
 }
 
 // Status sums up the active devices.
@@ -60,6 +65,8 @@ type Status struct {
 	Total   int                  `json:"total"`
 	States  map[attest.State]int `json:"states"`
 	Groups  map[string]int       `json:"groups"` // by the group that devices joined
+	// Machines is Total, and the listed machines that have no device. States adds up to it.
+	Machines int `json:"machines"`
 	// Reached counts the devices that have verified the newest release.
 	Reached int `json:"reached"`
 	// Failed counts those of them that could not install it.

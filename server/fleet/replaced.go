@@ -1,11 +1,10 @@
 package fleet
 
 import (
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"example.com/policyd/attest"
 	"example.com/policyd/attest/inventory"
 	"example.com/policyd/bundle"
 	"example.com/policyd/server/api"
@@ -40,32 +39,32 @@ func (f *Fleet) Replaced(latest *bundle.Manifest, now time.Time) map[bundle.Devi
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	replaced := map[bundle.DeviceID]bool{}
+	var enrolments []inventory.Enrolment
 	for _, indexes := range f.serials.shared {
-		var members []*Member
+		enrolments = enrolments[:0]
 		for _, i := range indexes {
-			if Standing(f.members[i], latest) == api.Active {
-				members = append(members, f.members[i])
+			if m := f.members[i]; Standing(m, latest) == api.Active {
+				enrolments = append(enrolments, m.enrolment())
 			}
 		}
-		slices.SortStableFunc(members, func(a, b *Member) int { return a.Joined.Compare(b.Joined) })
-		markReplaced(members, now, replaced)
+		for id := range inventory.Replaced(enrolments, now) {
+			replaced[id] = true
+		}
 	}
 	return replaced
 }
 
-// markReplaced takes the devices of one serial number, oldest first.
-// Machines can share a serial number, so under another name a device is replaced only once it has gone quiet, and if no two ever ran at once.
-func markReplaced(members []*Member, now time.Time, replaced map[bundle.DeviceID]bool) {
-	endedBefore := func(old, next *Member) bool { return !old.Heard.Truncate(time.Second).After(next.Joined) } // a receipt has whole seconds
-	oneMachine, newest := true, map[string]*Member{}
-	for i, m := range members {
-		oneMachine = oneMachine && (i == 0 || endedBefore(members[i-1], m))
-		newest[strings.ToLower(m.Name)] = m
+// SharedSerials returns the serial numbers that several devices joined with, as [inventory.SerialKey] spells them.
+func (f *Fleet) SharedSerials() []string {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return slices.Sorted(maps.Keys(f.serials.shared))
+}
+
+func (m *Member) enrolment() inventory.Enrolment {
+	e := inventory.Enrolment{ID: m.ID, Name: m.Name, Serial: m.Serial, OS: m.Platform.OS, Joined: m.Joined, Heard: m.Heard}
+	if m.Summary != nil {
+		e.Facts, e.Seen = m.Summary.Facts, &m.Summary.Seen
 	}
-	for i, m := range members {
-		namesake := newest[strings.ToLower(m.Facts().Name)]
-		if namesake != nil && namesake != m && endedBefore(m, namesake) || oneMachine && i < len(members)-1 && now.Sub(m.Heard) > attest.MaxGap {
-			replaced[m.ID] = true
-		}
-	}
+	return e
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/policyd/attest"
@@ -28,6 +27,12 @@ type View struct {
 	Restore  api.Restore
 
 	SameSettings rollout.SameSettings
+
+	// The rest is set by [View.WithList].
+	List       inventory.Info
+	Unenrolled []inventory.Machine
+	list       *List
+	rows       []int32 // of the list, for each of Members
 }
 
 // Judge returns a device's state.
@@ -67,7 +72,7 @@ func (v View) Group(m *Member) string {
 func (v View) Describe(m *Member) api.Device {
 	d := api.Device{
 		ID: m.ID, Facts: m.Facts(), Verdict: v.Judge(m), Standing: v.Standing(m),
-		Group: v.Group(m), Joined: m.Joined, Heard: m.Heard, Clients: m.appendClients(nil),
+		Owner: v.owner(m), Group: v.Group(m), Joined: m.Joined, Heard: m.Heard, Clients: m.appendClients(nil),
 	}
 	if s := m.Summary; s != nil {
 		d.Release, d.ReportOnly, d.Cloned, d.Stale, d.Seen = s.Seen.Policy, s.ReportOnly, s.Cloned, s.Stale, s.Activity.Seen
@@ -76,7 +81,7 @@ func (v View) Describe(m *Member) api.Device {
 	return d
 }
 
-// Status sums up the active devices.
+// Status sums up the active devices, and the listed machines that have none.
 func (v View) Status() api.Status {
 	status := api.Status{States: map[attest.State]int{}, Groups: map[string]int{}, Rules: map[string]api.RuleTotals{}}
 	if v.Latest != nil {
@@ -118,6 +123,9 @@ func (v View) Status() api.Status {
 			status.Ungoverned += count(len(clients.Ungoverned()) > 0)
 			status.Agents[cmp.Or(s.Facts.Agent, attest.UnknownVersion)]++
 		}
+	}
+	if status.Machines = status.Total + len(v.Unenrolled); len(v.Unenrolled) > 0 {
+		status.States[attest.Unenrolled] = len(v.Unenrolled)
 	}
 	status.Clients.Trim()
 	status.Agents.Trim()
@@ -210,90 +218,4 @@ func (v View) addRules(totals map[string]api.RuleTotals, device map[string]attes
 		total.Logged += bounded(n.Logged)
 		totals[rule] = total
 	}
-}
-
-// Query selects devices. Empty fields match all, except that Standing defaults to active.
-type Query struct {
-	Text          string // part of a name, serial number or id, in any letter case
-	State         attest.State
-	Group         string
-	OS            bundle.OS
-	Standing      api.Standing
-	Agent         string // a version of policyd, or its first numbers
-	Client        string // a coding agent that is present
-	Ungoverned    bool   // that client, or any, is present and not governed
-	Offset, Limit int
-
-	AnyStanding bool
-	Listed      map[bundle.DeviceID]inventory.Machine // as the device list spells them, for Text
-	Where       func(*Member, attest.Verdict) bool
-	Order       []attest.State // of the result; attest.States if empty
-}
-
-func (v View) matches(q Query, m *Member) bool {
-	facts := m.Facts()
-	return (q.AnyStanding || v.Standing(m) == cmp.Or(q.Standing, api.Active)) && matchesVersion(facts.Agent, q.Agent) && q.matchesClients(m) &&
-		(q.OS == "" || facts.OS == q.OS) && (q.Group == "" || v.Group(m) == q.Group) &&
-		(q.Text == "" || q.matchesText(m))
-}
-
-// matchesText also looks at the name that a device joined with, and the device list's spelling.
-func (q Query) matchesText(m *Member) bool {
-	facts, listed := m.Facts(), q.Listed[m.ID]
-	differs := func(spelling, own string) bool { return spelling != own && q.Finds(spelling) }
-	return strings.HasPrefix(string(m.ID), q.Text) || q.Finds(facts.Name) || q.Finds(facts.Serial) ||
-		differs(m.Name, facts.Name) || differs(listed.Name, facts.Name) || differs(listed.Serial, facts.Serial)
-}
-
-// Finds reports whether a name holds the query's text, which must be in lower case.
-func (q Query) Finds(name string) bool { return strings.Contains(strings.ToLower(name), q.Text) }
-
-// match is a device's place in a search.
-type match struct {
-	rank   int // of its state
-	name   string
-	member *Member
-}
-
-func (a match) compare(b match) int {
-	switch {
-	case a.rank != b.rank:
-		return a.rank - b.rank
-	case a.name != b.name:
-		return strings.Compare(a.name, b.name)
-	}
-	return cmp.Compare(a.member.ID, b.member.ID)
-}
-
-// Search returns one page of the matching devices, those that need attention first.
-func (v View) Search(q Query) api.Devices {
-	q.Text = strings.ToLower(strings.TrimSpace(q.Text))
-	page, panel, states, end := api.Devices{Devices: []api.Device{}}, v.panel(), attest.States(), q.Offset+q.Limit
-	if len(q.Order) > 0 {
-		states = q.Order
-	}
-	var first []match // holds the first end matches, so that the rest are never sorted
-	var beyond *match
-	for _, m := range v.Members {
-		if !v.matches(q, m) {
-			continue
-		}
-		verdict := panel.judge(m)
-		if q.State != "" && verdict.State != q.State || q.Where != nil && !q.Where(m, verdict) {
-			continue
-		}
-		page.Total++
-		if found := (match{slices.Index(states, verdict.State), strings.ToLower(m.Facts().Name), m}); beyond == nil || found.compare(*beyond) < 0 {
-			first = append(first, found)
-		}
-		if len(first) > 2*end {
-			slices.SortFunc(first, match.compare)
-			first, beyond = first[:end], new(first[end])
-		}
-	}
-	slices.SortFunc(first, match.compare)
-	for _, found := range first[min(q.Offset, len(first)):min(end, len(first))] {
-		page.Devices = append(page.Devices, v.Describe(found.member))
-	}
-	return page
 }

@@ -1,0 +1,116 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/policyd/attest"
+	"example.com/policyd/attest/inventory"
+	"example.com/policyd/bundle"
+	"example.com/policyd/server/api"
+)
+
+// Query selects devices. Empty fields match all, except that Standing defaults to active.
+type Query struct {
+	Text          string // part of a name, serial number, owner or id, in any letter case
+	State         attest.State
+	Group         string
+	OS            bundle.OS
+	Standing      api.Standing
+	Agent         string // a version of policyd, or its first numbers
+	Client        string // a coding agent that is present
+	Ungoverned    bool   // that client, or any, is present and not governed
+	Offset, Limit int
+
+	AnyStanding     bool
+	Listed          map[bundle.DeviceID]inventory.Machine // unused
+	Where           func(*Member, attest.Verdict) bool
+	WhereUnenrolled bool           // unenrolled machines pass Where
+	Order           []attest.State // of the result; attest.States if empty
+}
+
+func (v *View) matches(q *Query, i int) bool {
+	m := v.Members[i]
+	facts := m.Facts()
+	return (q.AnyStanding || v.Standing(m) == cmp.Or(q.Standing, api.Active)) && matchesVersion(facts.Agent, q.Agent) && q.matchesClients(m) &&
+		(q.OS == "" || facts.OS == q.OS) && (q.Group == "" || v.Group(m) == q.Group) &&
+		(q.Text == "" || q.matchesText(m, v.listed(i)))
+}
+
+// matchesText also looks at the name that a device joined with, and the device list's spelling.
+func (q *Query) matchesText(m *Member, listed inventory.Machine) bool {
+	facts := m.Facts()
+	differs := func(spelling, own string) bool { return spelling != own && q.Finds(spelling) }
+	return strings.HasPrefix(string(m.ID), q.Text) || q.Finds(facts.Name) || q.Finds(facts.Serial) ||
+		differs(m.Name, facts.Name) || differs(listed.Name, facts.Name) || differs(listed.Serial, facts.Serial) || q.Finds(listed.Owner)
+}
+
+// Finds reports whether a name holds the query's text, which must be in lower case.
+func (q *Query) Finds(name string) bool { return strings.Contains(strings.ToLower(name), q.Text) }
+
+// match is a device's place in a search.
+type match struct {
+	rank   int // of its state
+	name   string
+	member *Member
+}
+
+func (a match) compare(b match) int {
+	switch {
+	case a.rank != b.rank:
+		return a.rank - b.rank
+	case a.name != b.name:
+		return strings.Compare(a.name, b.name)
+	}
+	return cmp.Compare(a.member.ID, b.member.ID)
+}
+
+// Search returns one page of the matching devices, those that need attention first. Unenrolled machines come after them all.
+func (v View) Search(q Query) api.Devices {
+	q.Text = strings.ToLower(strings.TrimSpace(q.Text))
+	page, panel, states, end := api.Devices{Devices: []api.Device{}}, v.panel(), attest.States(), q.Offset+q.Limit
+	if len(q.Order) > 0 {
+		states = q.Order
+	}
+	var first []match // holds the first end matches, so that the rest are never sorted
+	var beyond *match
+	for i, m := range v.Members {
+		if !v.matches(&q, i) {
+			continue
+		}
+		verdict := panel.judge(m)
+		if q.State != "" && verdict.State != q.State || q.Where != nil && !q.Where(m, verdict) {
+			continue
+		}
+		page.Total++
+		if found := (match{slices.Index(states, verdict.State), strings.ToLower(m.Facts().Name), m}); beyond == nil || found.compare(*beyond) < 0 {
+			first = append(first, found)
+		}
+		if len(first) > 2*end {
+			slices.SortFunc(first, match.compare)
+			first, beyond = first[:end], new(first[end])
+		}
+	}
+	slices.SortFunc(first, match.compare)
+	for _, found := range first[min(q.Offset, len(first)):min(end, len(first))] {
+		page.Devices = append(page.Devices, v.Describe(found.member))
+	}
+	if page.Machines = page.Total; q.admitsUnenrolled() {
+		for _, machine := range v.Unenrolled {
+			if q.Text != "" && !q.Finds(machine.Name) && !q.Finds(machine.Serial) && !q.Finds(machine.Owner) {
+				continue
+			}
+			if page.Machines++; page.Machines > q.Offset && page.Machines <= end {
+				page.Unenrolled = append(page.Unenrolled, machine)
+			}
+		}
+	}
+	return page
+}
+
+// admitsUnenrolled is false if the query asks for what only a device has, such as a group.
+func (q *Query) admitsUnenrolled() bool {
+	return cmp.Or(q.State, attest.Unenrolled) == attest.Unenrolled && cmp.Or(q.Standing, api.Active) == api.Active &&
+		q.Group+string(q.OS)+q.Client+q.Agent == "" && !q.Ungoverned && (q.Where == nil || q.WhereUnenrolled)
+}
