@@ -28,12 +28,13 @@ var copilotValues = Values{
 		sandbox.userPolicy.network.allowOutbound sandbox.userPolicy.seatbelt.keychainAccess
 		telemetry.capture.identity telemetry.capture.policyDetail telemetry.capture.prompts telemetry.capture.responses
 		telemetry.capture.toolArguments telemetry.capture.toolOutput telemetry.captureContent telemetry.enabled telemetry.lockCaptureContent`),
-	JSON: strings.Fields(`allowedMcpServers deniedMcpServers enabledPlugins extraKnownMarketplaces features forceLoginOrgs
-		permissions.allow permissions.ask permissions.deny permissions.limitTo policyHelper.args policyHelper.timeoutMs
-		remoteControl.githubDotComOrganizations remoteControl.githubEnterpriseCloudDomains
-		sandbox.userPolicy.filesystem.deniedPaths sandbox.userPolicy.filesystem.readonlyPaths sandbox.userPolicy.filesystem.readwritePaths
-		sandbox.userPolicy.network.allowedHosts sandbox.userPolicy.network.blockedHosts strictKnownMarketplaces strictPluginOnlyCustomization
-		telemetry.headers telemetry.headersProvider telemetry.resourceAttributes`),
+	Lists: strings.Fields(`allowedMcpServers deniedMcpServers forceLoginOrgs permissions.allow permissions.ask permissions.deny
+		policyHelper.args remoteControl.githubDotComOrganizations remoteControl.githubEnterpriseCloudDomains strictKnownMarketplaces
+		sandbox.userPolicy.filesystem.deniedPaths sandbox.userPolicy.filesystem.readonlyPaths sandbox.userPolicy.filesystem.readwritePaths`),
+	Objects: strings.Fields(`enabledPlugins extraKnownMarketplaces features telemetry.headers telemetry.resourceAttributes`),
+	JSON: strings.Fields(`permissions.limitTo policyHelper.timeoutMs sandbox.userPolicy.network.allowedHosts
+		sandbox.userPolicy.network.blockedHosts strictPluginOnlyCustomization telemetry.headersProvider`),
+	Lenient: strings.Fields(`allowManagedHooksOnly allowManagedMcpServersOnly sandbox.learningMode`),
 }
 
 var geminiFolder = PerOS{Linux: "/etc/gemini-cli", MacOS: "/Library/Application Support/GeminiCli", Windows: `C:\ProgramData\gemini-cli`}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -12,17 +13,25 @@ import (
 type Values struct {
 	Text     []string // bare
 	Booleans []string // true or false
-	JSON     []string
+	// The rest are JSON text.
+	Lists, Objects []string
+	JSON           []string // of another type, or of one that the client does not insist on
+
+	// Lenient lists those of the above for which the client loads a file with a value of any type.
+	Lenient []string
+}
+
+// Names lists them all.
+func (v Values) Names() []string {
+	return slices.Concat(v.Text, v.Booleans, v.Lists, v.Objects, v.JSON)
 }
 
 // Has reports whether the client reads a name. Windows ignores letter case in names.
-func (v Values) Has(name string) bool {
-	return hasName(v.Text, name) || hasName(v.Booleans, name) || hasName(v.JSON, name)
-}
+func (v Values) Has(name string) bool { return hasName(v.Names(), name) }
 
 // MayRead is Has, but takes any name for a client whose names are not listed.
 func (v Values) MayRead(name string) bool {
-	return len(v.Text)+len(v.Booleans)+len(v.JSON) == 0 || v.Has(name)
+	return len(v.Names()) == 0 || v.Has(name)
 }
 
 // WellFormed reports whether text has the syntax that a name needs. It does not judge the meaning.
@@ -30,7 +39,7 @@ func (v Values) WellFormed(name, text string) bool {
 	switch {
 	case hasName(v.Booleans, name):
 		return json.Unmarshal([]byte(text), new(bool)) == nil
-	case hasName(v.JSON, name):
+	case v.Has(name) && !hasName(v.Text, name):
 		return json.Valid([]byte(text))
 	}
 	return true
@@ -38,18 +47,28 @@ func (v Values) WellFormed(name, text string) bool {
 
 // Mistyped returns a setting of a JSON document whose value has another type than the client needs, or "".
 func (v Values) Mistyped(document []byte) string {
-	var root any
+	var root map[string]any
 	_ = json.Unmarshal(document, &root) // what is not JSON has no settings
-	for _, name := range slices.Concat(v.Text, v.Booleans) {
-		value := root
-		for key := range strings.SplitSeq(name, ".") {
-			object, _ := value.(map[string]any)
-			value = object[key]
-		}
-		_, isText := value.(string)
-		_, isBoolean := value.(bool)
-		if wantsText := slices.Contains(v.Text, name); value != nil && (wantsText && !isText || !wantsText && !isBoolean) {
-			return name
+	strict := func(names []string) []string {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(v.Lenient, name) })
+	}
+	return cmp.Or(mistyped[string](root, strict(v.Text)), mistyped[bool](root, strict(v.Booleans)),
+		mistyped[[]any](root, strict(v.Lists)), mistyped[map[string]any](root, strict(v.Objects)))
+}
+
+// mistyped returns the first of some settings that is not a T, or the start of its name if that is no object.
+func mistyped[T any](root map[string]any, names []string) string {
+	for _, name := range names {
+		object, keys := root, strings.Split(name, ".")
+		for i, key := range keys {
+			value, present := object[key]
+			_, fits := value.(T)
+			if i < len(keys)-1 {
+				object, fits = value.(map[string]any)
+			}
+			if present && !fits {
+				return strings.Join(keys[:i+1], ".")
+			}
 		}
 	}
 	return ""

@@ -66,7 +66,11 @@ func TestStatusSeesAConflictThatNoPassHas(t *testing.T) {
 		content string
 		mode    os.FileMode
 		cause   string
-	}{{"{bad", 0o644, "is not valid JSON"}, {`{"model": 5}`, 0o644, "wrong type"}, {"{}", 0o666, "stops users' work"}, {"{}", 0o600, "stops users' work"}} {
+	}{
+		{"{bad", 0o644, "is not valid JSON"}, {`{"model": 5}`, 0o644, "wrong type"},
+		{`{"permissions": {"deny": "Shell(ls)"}}`, 0o644, "wrong type for permissions.deny"},
+		{"{}", 0o666, "stops users' work"}, {"{}", 0o600, "stops users' work"},
+	} {
 		testenv.Check(t, os.WriteFile(device.SettingsFile, []byte(c.content), c.mode))
 		testenv.Check(t, os.Chmod(device.SettingsFile, c.mode))
 		device.Policyd("check").Expect(1, c.cause)

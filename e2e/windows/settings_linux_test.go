@@ -57,7 +57,7 @@ func TestEverySettingReachesCopilot(t *testing.T) {
 		slot, _ := client.Lookup(client.CopilotSettings)
 		testenv.Check(t, os.Remove(p.Path(settingsFile)))
 		expectRead("the registry alone", slot.Values.Has)
-		for _, name := range slices.Concat(slot.Values.Text, slot.Values.Booleans, slot.Values.JSON) {
+		for _, name := range slot.Values.Names() {
 			if text, ok := pushed[name]; !ok || !slot.Values.WellFormed(name, text) {
 				t.Errorf("the table lists %s, which was pushed as %q", name, text)
 			}
