@@ -19,7 +19,9 @@ const shellPrefix = "CLAUDE_CODE_SHELL_PREFIX"
 
 // Info implements [compile.Client].
 func (Client) Info() compile.Info {
-	return compile.InfoOf(client.ClaudeSettings, "managed-settings.json")
+	info := compile.InfoOf(client.ClaudeSettings, "managed-settings.json")
+	info.Lockouts = []string{"forceLoginMethod", "forceLoginOrgUUID", "apiKeyHelper", "availableModels", "sandbox"}
+	return info
 }
 
 // Compile implements [compile.Client].

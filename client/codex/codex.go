@@ -16,6 +16,7 @@ type Client struct{}
 func (Client) Info() compile.Info {
 	info := compile.InfoOf(client.CodexRequirements, "requirements.toml")
 	info.Strict, info.NoSecrets = true, []string{"token"} // a word of a command
+	info.Lockouts = []string{"allowed_login_methods", "allowed_chatgpt_workspaces", "cli_auth_credentials_store", "permissions.filesystem"}
 	return info
 }
 

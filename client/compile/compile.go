@@ -33,6 +33,8 @@ type Info struct {
 	Strict bool
 	// NoSecrets lists the keys that only sound as if they held a secret.
 	NoSecrets []string
+	// Lockouts lists the dotted names of settings with which a valid but wrong value keeps users from working.
+	Lockouts []string
 }
 
 // InfoOf describes the client of a slot.

@@ -18,7 +18,9 @@ type Client struct{}
 
 // Info implements [compile.Client].
 func (Client) Info() compile.Info {
-	return compile.InfoOf(client.GeminiSettings, "settings.json")
+	info := compile.InfoOf(client.GeminiSettings, "settings.json")
+	info.Lockouts = []string{"security.auth", "security.toolSandboxing", "tools.sandbox"}
+	return info
 }
 
 var events = compile.Events{

@@ -40,6 +40,7 @@ var blocks = []string{
 	`[{"pattern": [{"token": "a"}, {"any_of": ["b", "c"]}], "decision": "forbidden", "justification": "a"}]`,
 	`{"a": {"identity": {"command": "a"}}, "b": {"identity": {"url": "https://a.invalid"}}}`,
 	`{"a": {"command": "true", "args": ["a"], "timeout": 200}}`, `{"A": "a"}`, `{"a@b": true}`, `{"apps": false}`, `["read-only", "workspace-write"]`,
+	`[{"hostname_patterns": ["a*"], "allowed_sandbox_modes": ["read-only"]}]`, `{"a": {"enabled": false}}`, `["api"]`, `"file"`,
 }
 
 // needsMore matches the settings that ask for a login, a program or a service which the offline sandbox lacks.
