@@ -10,7 +10,7 @@ import (
 )
 
 // acknowledgePatience is how long a report is left to its poll. A proxy that buffers replies holds back the acknowledgement until the poll ends.
-const acknowledgePatience = 30 * time.Second
+const acknowledgePatience = 15 * time.Second
 
 // pollReport is a report that the send loop leaves to the next poll. Its methods do nothing on nil.
 type pollReport struct {
