@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,6 +39,22 @@ func (r *run) cpu(pid int) (total time.Duration) {
 		stat, _ := os.ReadFile(thread) // it may just have ended
 		_, _ = fmt.Sscan(string(stat), &ran)
 		total += ran
+	}
+	return total
+}
+
+// treeCPU returns how long a process and its children have run, with the children that have ended.
+func treeCPU(pid int) (total time.Duration) {
+	const tick = 10 * time.Millisecond
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
+	for _, process := range append(strings.Fields(string(children)), fmt.Sprint(pid)) {
+		stat, _ := os.ReadFile("/proc/" + process + "/stat") // it may just have ended
+		if fields := strings.Fields(string(stat)); len(fields) > 17 {
+			for _, field := range fields[13:17] { // user and system time: its own, and its ended children's
+				ticks, _ := strconv.Atoi(field)
+				total += time.Duration(ticks) * tick
+			}
+		}
 	}
 	return total
 }
