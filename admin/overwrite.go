@@ -36,8 +36,11 @@ func (r *Repository) CheckHistory(ctx context.Context, checkout Checkout, compil
 	}
 	live := r.Latest.Manifest.Newest()
 	origin, err := r.Origin(ctx, r.Latest, live)
-	if err != nil || origin == nil {
+	if err != nil {
 		return err
+	}
+	if origin == nil {
+		return r.checkNotStale(ctx, checkout, compilesTo)
 	}
 	commit, dirty := strings.CutSuffix(origin.Manifest.GitCommit, dirtySuffix)
 	descends := checkout.descendsFrom(ctx, commit)

@@ -40,7 +40,7 @@ func init() {
 	cmd.Flags().BoolVar(&flags.allowEmpty, "allow-empty", false, "publish a policy with nothing in it, which lifts all policy from every device")
 	cmd.Flags().BoolVar(&flags.now, "now", false, "give it to every device at once, without stages")
 	cmd.Flags().BoolVar(&flags.acknowledge, "acknowledge-lockout", false, "with --yes, accept a change to a setting that can lock users out")
-	cmd.Flags().BoolVar(&flags.overwrite, "overwrite", false, "publish even if the folder's git history lacks the published policy")
+	cmd.Flags().BoolVar(&flags.overwrite, "overwrite", false, "publish even if the folder does not build on the published policy")
 	root.AddCommand(replaceProposalFlag(toFlag(yesFlag(cmd))))
 }
 
@@ -71,11 +71,13 @@ func (f *pushFlags) push(cmd *cobra.Command, dir string) error {
 	}
 	checkout := admin.ReadCheckout(cmd.Context(), dir)
 	checkout.Record(r.draft)
+	r.checkout = &checkout
 	yes, _ := cmd.Flags().GetBool("yes")
 	push := staging.Push{Policy: compiled.Policy, Exceptions: compiled.Exceptions, Stages: compiled.Stages, Bundles: r.bundles, Now: f.now, Unreviewed: yes && !f.acknowledge}
 	plan, err := staging.PlanPush(*r.draft, push, r.fleet())
 	switch plan.Action {
 	case staging.NoChange:
+		r.repo.NotePush(checkout, r.draft.Newest())
 		return f.reportNoChange(r)
 	case staging.SkipStages:
 		r.say("%s", r.rollout.Summary())

@@ -23,6 +23,8 @@ type release struct {
 	repo    *admin.Repository
 	draft   *bundle.Manifest
 	bundles map[bundle.Digest]*bundle.Bundle
+	// checkout is the folder that is pushed, or nil.
+	checkout *admin.Checkout
 
 	// A static host knows neither.
 	status  api.Status
@@ -92,7 +94,11 @@ func (r *release) confirm() error {
 }
 
 func (r *release) send(wait *waitFlags) error {
-	if published, err := publishDraft(r.cmd, r.repo, r.draft, r.bundles); err != nil || !published {
+	published, err := publishDraft(r.cmd, r.repo, r.draft, r.bundles)
+	if err == nil && r.checkout != nil {
+		r.repo.NotePush(*r.checkout, r.draft.Newest())
+	}
+	if err != nil || !published {
 		return err
 	}
 	r.say("Open sessions follow the guard's rules from their next call, and keep other hooks and settings until they restart.")

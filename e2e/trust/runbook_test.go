@@ -171,7 +171,7 @@ func TestAStolenPublisherKeyCannotUseUpTheNumbers(t *testing.T) {
 		m.Version, m.Revoked = 1_000_000, []bundle.DeviceID{bystander.Status().Device}
 	}))
 	expectModel(t, device, "unwanted")
-	company.Push(rig.Settings("second")).Expect(2, "outside the numbers")
+	company.Push(rig.Settings("second"), "--overwrite").Expect(2, "outside the numbers")
 
 	company.Ctl("keys", "rotate", "publisher", "--last-good", "1", "--yes").Expect(0, `"unwanted"`, "lift the signed revocation", "Published release 1000001")
 	expectModel(t, device, "first")

@@ -128,7 +128,7 @@ func TestSomeoneElsesProposalIsNotDroppedUnasked(t *testing.T) {
 	expectModel(t, device, "theirs")
 
 	second.Push(rig.Settings("theirs again")).OK()
-	company.Push(nil, "--replace-proposal").Expect(0, "this drops proposal")
+	company.Push(nil, "--replace-proposal", "--overwrite").Expect(0, "this drops proposal")
 	second.Ctl("rollback", "--yes").Expect(0, "this drops proposal")
 }
 
