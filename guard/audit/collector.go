@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
 	"example.com/policyd/guard/event"
@@ -68,6 +70,7 @@ type Collector struct {
 	open      openCalls
 	mcpUses   map[bundle.Digest]bool
 	losses    map[lossKey]loss // that the log does not have yet
+	skipped   *rate.Limiter    // of connections that leave no line
 	gapSince  time.Time        // likewise, the start of a time of not listening
 }
 
@@ -82,6 +85,7 @@ func New(opts Options) *Collector {
 		mcpUses:  map[bundle.Digest]bool{},
 		sessions: openSessions{},
 		losses:   map[lossKey]loss{},
+		skipped:  rate.NewLimiter(skippedPerSecond, skippedBurst),
 		waiting:  connLimiter{byUser: map[string]int{}},
 		opened:   make(chan struct{}, 1),
 		changed:  make(chan struct{}, 1),
@@ -172,9 +176,13 @@ func (c *Collector) dispatch(ctx context.Context, conn connection, served *sync.
 		defer c.waiting.release(user)
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		if e, err := receive(conn); !errors.Is(err, io.EOF) { // a probe has no message to lose
+		if e, err := receive(conn); !errors.Is(err, io.EOF) {
 			c.record(conn, e, err)
+			return
 		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.skip(time.Now().UTC()) // a probe has no message to lose
 	})
 }
 
@@ -194,15 +202,18 @@ func (c *Collector) record(conn connection, e event.Event, err error) {
 		return
 	}
 	if c.recent.repeats(line) {
+		c.skip(line.Time)
 		return
 	}
 	c.count(e, line.Time)
 	if !c.recording.prompts {
 		line.Prompt = ""
 	}
-	if !e.Unlogged && !c.recording.off {
-		c.logEvent(line)
+	if e.Unlogged || c.recording.off {
+		c.skip(line.Time)
+		return
 	}
+	c.logEvent(line)
 }
 
 // control asks the system about the other end of a connection.

@@ -21,11 +21,18 @@ const (
 	lossInterval = 30 * time.Second
 )
 
+// How many connections may leave no line before they count as a flood. The burst is below the shortest queue, that of macOS.
+const (
+	skippedPerSecond = 20
+	skippedBurst     = 120
+)
+
 // Why events were lost.
 const (
 	lostUnread    = "they could not be read"
 	lostOverShare = "the user was over their share of the log"
 	lostUnwritten = "the log could not be written"
+	lostFlooded   = "the socket was flooded, which can keep out any user's events"
 	lostUnsent    = "the user was over their share of uploads, so they are only in the device's log"
 )
 
@@ -51,6 +58,14 @@ func (c *Collector) lose(from *sender, at time.Time, cause string) {
 		c.activity.AuditDropped++
 	}
 	signal(c.lossy)
+}
+
+// skip notes a connection that leaves no line. A flood of them can fill the socket's queue, and policyd never
+// sees the events that are turned away then. So those past a pace count as lost.
+func (c *Collector) skip(at time.Time) {
+	if !c.recording.off && !c.skipped.AllowN(at, 1) {
+		c.lose(c.senders.get(event.Record{Time: at}), at, lostFlooded)
+	}
 }
 
 // logLosses keeps those that it cannot write for the next time.
