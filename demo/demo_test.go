@@ -31,7 +31,7 @@ func TestTheSimulatedFleetHasEvidenceThatVerifies(t *testing.T) {
 			t.Errorf("the fleet: %+v", status.Status)
 		}
 		d.do("policyctl", "evidence", "export", "past.evidence", "--from", time.Now().AddDate(0, 0, -historyDays).Format(time.DateOnly))
-		if verified := d.do("policyctl", "verify", "past.evidence"); !strings.Contains(verified, "XXX") {
+		if verified := d.do("policyctl", "verify", "past.evidence"); !strings.Contains(verified, "chain faults 0") {
 			t.Errorf("policyctl verify:\n%s", verified)
 		}
 	})

@@ -40,12 +40,16 @@ func (l *laptop) session(daysAgo int, start time.Time) (records []event.Record) 
 		}
 		if call.rule != "" {
 			count := l.Activity.Rules[call.rule]
-			if denies {
-				e.Decision, e.Outcome = event.Deny, event.Denied
-				count.Denied++
-			} else {
+			switch {
+			case !denies:
 				e.Decision = event.Log
 				count.Logged++
+			case call.rule == "sql-drop":
+				e.Decision = event.Ask
+				count.Asked++
+			default:
+				e.Decision, e.Outcome = event.Deny, event.Denied
+				count.Denied++
 			}
 			e.Matches, l.Activity.Rules[call.rule] = []event.Match{{Rule: call.rule, Action: e.Decision}}, count
 		}

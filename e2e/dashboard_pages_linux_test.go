@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,6 +53,12 @@ func openOffice(t *testing.T) *office {
 		flapping.Until(at).Install(at.Add(time.Second), attest.Drift{Kind: "hooks", Path: fmt.Sprintf("/etc/file-%d", n), Change: "edited", Found: at})
 	}
 	flapping.Until(now)
+	commuter := join("commuter", start)
+	for n := range time.Duration(90) {
+		commuter.Run(start.Add(n*day), start.Add(n*day+9*time.Hour))
+	}
+	commuter.Status.Facts.Machine = "another machine"
+	commuter.Report(now)
 	join("asleep", start).Until(start.Add(day))
 	join(longHostName, start).Until(now).Tamper(now.Add(time.Second))
 	join("Brand-new", now)
@@ -95,21 +100,32 @@ func (o *office) device(name string) string { return "device?id=" + string(o.dev
 
 func (o *office) checkDevices() {
 	o.shows(o.device("full-disk"), "/tmp/x has no space", "free some space", "still has release 1", "Could not install")
+	if first := o.evaluate(`getComputedStyle(document.querySelector(".notice"), "::first-letter").textTransform`); first != "none" {
+		o.t.Errorf("a device's own words are changed to %s", first)
+	}
+	o.shows(o.device("commuter")+"&days=90", "(unobserved for 55.6 days of it)", "!Page 1")
 	o.shows(o.device("watcher"), "Only compared with", "!Installed")
 	o.shows(o.device("Brand-new"), "too short a time", "!0%")
 	o.shows(o.device("flapping")+"&days=90", "Page 1 of 2", "/etc/file-59", "!/etc/file-0 ")
 	o.shows(o.device("flapping")+"&days=90&drifts=2", "/etc/file-0 ")
 
-	o.shows("devices", "Devices 147", "Page 1 of 3")
+	o.shows("devices", "Devices 148", "Page 1 of 3")
 	ids := `"` + strings.Join(strings.Fields(strings.Trim(fmt.Sprint(o.spare), "[]")), `","`) + `"`
 	if status, reply := o.Server.Call(o.Server.Token(), http.MethodPost, api.StandingPath, `{"standing": "retired", "devices": [`+ids+`]}`); status != http.StatusOK {
 		o.t.Fatal(reply)
 	}
 	rig.WriteFiles(o.t, o.Home, map[string]string{"list.csv": "Device name,Serial number\nAsset 4711,SN-asleep\nin-a-drawer,DRAWER01\n"})
 	o.Ctl("inventory", "add", filepath.Join(o.Home, "list.csv")).OK()
-	o.shows("", "of 8 machines", "All 5")
-	o.shows("devices", "Devices 8", "in-a-drawer")
+	o.shows("", "of 9 machines", "All 5")
+	o.shows("devices", "Devices 9", "in-a-drawer")
+	if first := o.evaluate(`[...document.querySelectorAll("td .state")].slice(0, 3).map(s => s.innerText)`); !strings.HasPrefix(first, "failed,drifted,") {
+		o.t.Errorf("the first that need attention: %s", first)
+	}
+	o.press(`[href$="only=cloned"]`, kb.Enter)
+	o.sees("whose key was seen on another machine", "commuter")
 	o.shows("devices?only=attention", "need attention 5")
+	o.press("summary", kb.Enter)
+	o.sees("Not heard from for too long")
 	for text, found := range map[string]string{"drawer": "in-a-drawer", "asset+47": "asleep", "old-name": "alpha", "spare-007": "spare-007 retired"} {
 		o.shows("devices?q="+text, "Devices 1 ", found)
 	}
@@ -118,7 +134,7 @@ func (o *office) checkDevices() {
 	o.shows("devices?state=broken", `no state "broken"`)
 	o.shows("devices?state=unenrolled&os=linux", "Devices 0", "!in-a-drawer")
 	o.open("devices?state=compliant")
-	if names := o.evaluate(`[...document.querySelectorAll("td a")].map(a => a.innerText)`); names != "alpha,Brand-new,flapping" {
+	if names := o.evaluate(`[...document.querySelectorAll("td a")].map(a => a.innerText)`); names != "alpha,Brand-new,commuter,flapping" {
 		o.t.Errorf("the order of names: %s", names)
 	}
 }
@@ -126,7 +142,7 @@ func (o *office) checkDevices() {
 // checkAuditTrail follows the retirement of many devices at once.
 func (o *office) checkAuditTrail() {
 	var entries []string
-	for page := "audit?q=RETIRE"; page != "undefined" && len(entries) < 500; page = o.evaluate(`document.querySelector(".pages a")?.href.split("/").pop()`) {
+	for page := "audit?q=RETIRE"; page != "undefined" && len(entries) < 500; page = o.evaluate(`document.querySelector("[rel=next]")?.href.split("/").pop()`) {
 		o.open(page)
 		entries = append(entries, strings.Split(o.evaluate(`[...document.querySelectorAll("td.wide")].map(c => c.innerText).join("|")`), "|")...)
 	}
@@ -134,9 +150,19 @@ func (o *office) checkAuditTrail() {
 	if shown, different := len(entries), len(slices.Compact(entries)); shown != len(o.spare) || different != shown {
 		o.t.Errorf("the audit trail pages %d entries as %d, of which %d differ", len(o.spare), shown, different)
 	}
+	o.sees("Page 3", "First")
+	o.shows("audit?who=nobody", "No entry matches")
 	o.shows("audit?q=%25", "No entry matches")
 	o.Ctl("tokens", "create", "Policy-Server", "--role", "auditor").Expect(2, "choose another name")
 	o.Ctl("tokens", "create", "Admin", "--role", "auditor").Expect(2, "called admin already")
+}
+
+func (o *office) join(fleet *fleetsim.Fleet, n int, facts func(int) attest.Facts) []*fleetsim.Device {
+	token, err := wire.ParseJoinToken(rig.ReadFile(o.t, o.JoinToken()))
+	testenv.Check(o.t, err)
+	devices, err := fleet.Join(o.t.Context(), token, n, facts)
+	testenv.Check(o.t, err)
+	return devices
 }
 
 // push publishes a staged release.
@@ -169,26 +195,28 @@ func (o *office) checkRollouts() *fleetsim.Device {
 	if status := o.post("steer", stale); status != "409" {
 		o.t.Errorf("resuming after a halt: %s", status)
 	}
+	o.shows("releases", "rollout halted")
 	o.Ctl("rollout", "abort", "--yes").OK()
+	if status := o.post("steer", stale); status != "409" {
+		o.t.Errorf("resuming after an abort: %s", status)
+	}
 
-	token, err := wire.ParseJoinToken(rig.ReadFile(o.t, o.JoinToken()))
-	testenv.Check(o.t, err)
 	fleet := fleetsim.Fleet{Via: &http.Transport{}, Fail: func(_ attest.Facts, index *bundle.Index) error {
 		if index.GuardLevel == 0 {
 			return nil
 		}
 		return problem.New("disk-full", "free some space", "no space left")
 	}}
-	devices, err := fleet.Join(o.t.Context(), token, 1, fleetsim.Laptop)
-	testenv.Check(o.t, err)
+	devices := o.join(&fleet, 1, fleetsim.Laptop)
 	o.push("fourth", "- kept\n- new\n")
 	testenv.Check(o.t, devices[0].Sync(o.t.Context(), 0))
 	o.shows("rollout", "no space left", "free some space", "sim-000000")
-	o.shows("releases", "rollout ended", "takes back release 2")
+	o.shows("releases", "rollout aborted", "takes back release 2")
 	o.shows("release?version=4", "in place of that of release 3", "from the policy of Release 3", `~ setting model: "first" -> "fourth"`, "+ guard rule no-drop", "!second")
 	o.shows("audit?q=rollout", "pause rollout", "resume rollout", "halt rollout")
 	o.shows("audit?q=publish", "takes back release 2")
-	o.shows("policy?release=4", "fourth")
+	o.shows("policy?release=4", "rollout halted", `model "fourth"`, "no-drop deny, program=dropdb", "guard/instructions.md")
+	o.shows("release?version=1", "What devices get", `+ setting model: "first"`, "5e5e-dirty")
 	o.shows("policy?release=1&file=check.sh", "# first")
 	return devices[0]
 }
@@ -203,14 +231,14 @@ func (o *office) checkEvents(device *fleetsim.Device) {
 		records = append(records, event.Record{Time: time.Now().AddDate(0, 0, 2*i-6), User: "dev", UID: "1000", Event: e})
 	}
 	testenv.Check(o.t, device.Upload(o.t.Context(), records))
-	o.shows("events", hostileName, "1 upload every call")
+	o.shows("events", hostileName, "Every call is uploaded from 1,")
 	o.shows("events?q=ORDERS&verdict=deny", "policyctl grant --event abcdefghjkm1", "!dropdb users")
 	o.open("events?session=s1")
 	if first := o.evaluate(`document.querySelector("td code").innerText.trim()`); first != "git status" {
 		o.t.Errorf("the session starts with %q", first)
 	}
 	o.shows("rule?name=no-drop", "2 denied", "dev sim-000000", "dropdb users")
-	o.shows("audit?q=search+events", "ORDERS")
+	o.shows("audit?q=search+events", `verdict "deny"`, "with no filter")
 	o.Ctl("block", "--mcp", "notes", "--reason", "It leaks", "--yes").OK()
 	o.shows("rules", "It leaks", "policyctl directives end block-5", "no-drop")
 	o.shows("clients", "copilot", "1.0.102 on", "1.0.0", "policy.d/scanner.json Linux 1")
@@ -232,12 +260,8 @@ func (o *office) checkLaterReleases() {
 	}
 	o.Ctl("rollback", "7", "--yes").OK()
 	o.shows("releases", "rolls back to the policy of release")
-
-	proposal := fmt.Sprintf(`{"base": %d, "id": "3f2a9c41d07b55"}`, o.Status().Release)
-	if status, reply := o.Server.Call(o.Server.Token(), http.MethodPut, api.ProposalPath, proposal); status != http.StatusOK {
-		o.t.Fatal(reply)
-	}
-	o.shows("", "policyctl approve 3f2a9c41d07b")
+	o.shows("audit?q=publish", "rolls back to the policy of release")
+	o.shows("releases", "rollout superseded")
 }
 
 // checkNarrowReport opens the HTML report on a phone, where no cell may be squeezed.
@@ -262,28 +286,15 @@ func (o *office) checkReports() {
 	}
 }
 
-// checkAccessibility runs axe-core on every page at both widths. Nothing may be off screen at the narrow one.
-func (o *office) checkAccessibility() {
-	axe := rig.ReadFile(o.t, filepath.Join(testenv.Env(o.t, "NODE_PATH"), "axe-core", "axe.min.js"))
-	const run = `axe.run({resultTypes: ["violations"]}).then(r => window.faults = "faults:" + r.violations.filter(v => ["serious", "critical"].includes(v.impact)).map(v => v.id + " " + v.nodes[0].html))`
+// checkEveryPage looks at each page at both widths.
+func (o *office) checkEveryPage() {
 	for _, page := range []string{
-		"", "devices", o.device("full-disk"), "clients", "rules", "rule?name=no-drop", "events", "releases", "release?version=4",
-		"policy?release=4", "reports", "audit?q=r", "signin", "missing",
+		"", "devices", "devices?only=stage", o.device("full-disk"), o.device("flapping"), o.device(longHostName), "clients", "rules", "rule?name=no-drop",
+		"events", "events?session=s1", "rollout", "releases", "release?version=4", "release?version=13", "release?version=16",
+		"policy?release=4", "policy?release=1&file=check.sh", "reports", "report?format=csv&at=soon", "audit?q=r", "signin", "missing",
 	} {
 		o.open(page)
-		o.evaluate("(() => {" + axe + "\n})()")
-		for _, width := range []int64{1280, 390} {
-			o.do(chromedp.EmulateViewport(width, 900))
-			o.evaluate(`(window.faults = "", ` + run + `)`)
-			rig.Eventually(o.t, "axe-core", func() bool { return strings.HasPrefix(o.evaluate("window.faults"), "faults:") })
-			if faults := o.evaluate("window.faults"); faults != "faults:" {
-				o.t.Errorf("%q at %d px: %s", page, width, faults)
-			}
-			if o.evaluate(`[document.documentElement, ...document.querySelectorAll(".card")].some(e => e.scrollWidth > e.clientWidth)`) != "false" {
-				o.t.Errorf("%q scrolls sideways at %d px", page, width)
-			}
-			o.screenshot(fmt.Sprintf("%d-%s", width, testfleet.Must(url.Parse(page)).Path))
-		}
+		o.checkAccessible()
 	}
 }
 
@@ -293,16 +304,20 @@ func TestDashboardPages(t *testing.T) {
 			if database == "PostgreSQL" {
 				t.Setenv("POLICY_SERVER_DATABASE", testenv.StartPostgres(t).NewDatabase())
 			}
+			t.Setenv("TZ", "Asia/Tokyo") // the pages must not follow the server's zone
 			o := openOffice(t)
 			o.checkDevices()
 			o.checkAuditTrail()
 			o.checkReports()
 			o.checkEvents(o.checkRollouts())
+			o.checkLaterReleases()
+			o.checkCounts()
+			o.checkWithoutJavaScript()
+			o.checkSignedActions()
 			if database == "SQLite" {
-				o.checkAccessibility()
+				o.checkEveryPage()
 				o.checkNarrowReport()
 			}
-			o.checkLaterReleases()
 			o.open("")
 			o.Server.Stop()
 			o.sees("This page cannot refresh")

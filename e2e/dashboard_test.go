@@ -208,6 +208,7 @@ func TestDashboardInChromium(t *testing.T) {
 	asked := prompt.FindStringSubmatch(login.Log())
 	b.open(asked[2])
 	b.sees(asked[1])
+	b.checkAccessible()
 	b.press("#approve", kb.Enter)
 	rig.Eventually(t, "the login", func() bool { return strings.Contains(login.Log(), "as platform@example.com (role publisher)") })
 

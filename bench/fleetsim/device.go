@@ -152,6 +152,7 @@ func (d *Device) converge() attest.Status {
 			}
 		}
 		status.Policy, status.Bundle, status.Findings = choice.Policy, choice.Bundle, in.findings[status.Facts.OS]
+		status.Findings.Foreign, status.Findings.Conflicts = d.status.Findings.Foreign, d.status.Findings.Conflicts
 		if d.fleet.Directed {
 			status.Live.Release, status.Findings = m.Version, in.directed(status.Findings, m.DirectivesFor(d.Device))
 		}

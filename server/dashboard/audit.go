@@ -1,8 +1,12 @@
 package dashboard
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
-	"strconv"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"example.com/policyd/server/api"
@@ -40,6 +44,8 @@ func (d *Dashboard) audit(v *visit) error {
 			row.Effects = d.keyChanges(root-1, root)
 		case "revoke device", "retire device", "reinstate device":
 			row.Device = entry.Detail
+		case "search events", "summarize events":
+			row.Detail = filtersInWords(entry.Detail)
 		case "publish":
 			_, _ = fmt.Sscanf(entry.Detail, "release %d", &row.Release) // without one, the row says no more
 			row.Effects = d.effects(row.Release)
@@ -50,11 +56,19 @@ func (d *Dashboard) audit(v *visit) error {
 		}
 		query.Skip++
 	}
-	if len(entries) > pageSize {
-		older := v.URL.Query()
-		older.Set("until", strconv.FormatInt(query.Until.UnixMilli(), 10))
-		older.Set("skip", strconv.FormatInt(query.Skip, 10))
-		page.Older = "?" + older.Encode()
-	}
+	page.Pager = v.cursorPager(len(entries) > pageSize, map[string]int64{"until": query.Until.UnixMilli(), "skip": query.Skip})
 	return v.show("audit", "Audit trail", page)
+}
+
+// filtersInWords rewrites the JSON of a search of events.
+func filtersInWords(detail string) string {
+	var filters map[string]string
+	if json.Unmarshal([]byte(detail), &filters) != nil {
+		return detail
+	}
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(filters)) {
+		words = append(words, fmt.Sprintf("%s %q", name, filters[name]))
+	}
+	return cmp.Or(strings.Join(words, ", "), "with no filter")
 }

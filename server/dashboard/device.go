@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -25,7 +26,7 @@ type devicePage struct {
 	CutAt              time.Time // when the timeline starts, if the device has too much evidence for all of Days
 	History            *report.Device
 	Timeline           chart
-	Recent             []report.Stretch
+	Recent             []timelineRow
 	Drifts             []report.Drift
 	RecentPager        pager
 	DriftPager         pager
@@ -65,10 +66,31 @@ func (d *Dashboard) device(v *visit) error {
 	}
 	if h := page.History; h != nil {
 		page.Timeline = timelineChart(h.Timeline)
-		page.Recent, page.RecentPager = newestFirst(v, "page", h.Timeline)
+		page.Recent, page.RecentPager = newestFirst(v, "page", timelineRows(h.Timeline))
 		page.Drifts, page.DriftPager = newestFirst(v, "drifts", h.Drifts)
 	}
 	return v.show("device", cmp.Or(page.Name, string(id)), page)
+}
+
+// timelineRow is a time in one state, and how much of it went unobserved.
+type timelineRow struct {
+	report.Stretch
+	Gaps report.Total
+}
+
+// timelineRows joins the stretches that only a gap divides, so that a laptop's nights do not bury its changes.
+func timelineRows(stretches []report.Stretch) (rows []timelineRow) {
+	for _, stretch := range stretches {
+		n := len(rows)
+		if n < 2 || rows[n-1].State != report.Unobserved || rows[n-2].Release != stretch.Release || !reflect.DeepEqual(rows[n-2].Verdict, stretch.Verdict) {
+			rows = append(rows, timelineRow{Stretch: stretch})
+			continue
+		}
+		rows[n-2].To = stretch.To
+		rows[n-2].Gaps += report.Total(rows[n-1].To.Sub(rows[n-1].From).Milliseconds())
+		rows = rows[:n-1]
+	}
+	return rows
 }
 
 // protection says what a device that failed still has.

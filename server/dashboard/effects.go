@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"example.com/policyd/bundle"
-	"example.com/policyd/internal/display"
 	"example.com/policyd/server/rollout"
 )
 
@@ -33,10 +32,10 @@ func (d *Dashboard) effects(version int64) (effects []string) {
 	case plan != nil:
 		say("rolls out a policy by stages, in place of that of release %d", after.Current.Version)
 	default:
-		say("gives every device another policy at once")
+		say("changes the policy at once, with no stages")
 	}
 	if n := len(newlyRevoked(before, after)); n > 0 {
-		say("revokes %s", display.Count(n, "device"))
+		say("revokes %s", counted(n, "device"))
 	}
 	for _, directive := range missingFrom(before.Directives, after.Directives) {
 		say("%s", directive.Effect())
@@ -106,8 +105,11 @@ func (d *Dashboard) fate(m, latest *bundle.Manifest, underWay *rollout.Status) s
 		switch {
 		case later.Current.Version == m.Version || later.Newest().Version != m.Version && later.Newest().Replaces == m.Version:
 			return "rolled out"
-		case later.Newest().Version != m.Version:
-			return "rollout ended"
+		case later.Newest().Version == m.Version:
+		case later.Rollout == nil && reflect.DeepEqual(later.Current.Groups, m.Current.Groups):
+			return "rollout aborted"
+		default:
+			return "rollout superseded"
 		}
 	}
 	return ""

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	pageSize      = 50
 	attentionSize = 8
 	trendPoints   = 90
 )

@@ -14,6 +14,8 @@ import (
 )
 
 type policyPage struct {
+	Published    int64 // the release that published the policy
+	Fate         string
 	Release      int64
 	Group        string
 	Groups       []string
@@ -35,6 +37,9 @@ func (d *Dashboard) policy(v *visit) error {
 	}
 	policy := manifest.Newest()
 	page := policyPage{Release: manifest.Version, Groups: slices.Sorted(maps.Keys(policy.Groups)), File: v.FormValue("file")}
+	if published := d.Manifest(policy.Version); published != nil {
+		page.Published, page.Fate = policy.Version, d.fate(published, d.View().Latest, d.Rollout())
+	}
 	group, groupErr := choice(v, "group", page.Groups)
 	system, systemErr := choice(v, "os", bundle.Systems())
 	if err := errors.Join(groupErr, systemErr); err != nil {

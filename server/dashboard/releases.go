@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"strings"
 
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/store"
@@ -13,7 +15,7 @@ import (
 // listPage is one page of a list that runs from the newest to the oldest.
 type listPage[T any] struct {
 	Rows  []T
-	Older string
+	Pager pager
 }
 
 type releaseRow struct {
@@ -23,6 +25,11 @@ type releaseRow struct {
 	Effects    []string
 	Fate       string
 	KeyChanges []string
+}
+
+// Unsaid returns the effects that the release's message does not spell out already.
+func (r releaseRow) Unsaid() []string {
+	return slices.DeleteFunc(slices.Clone(r.Effects), func(effect string) bool { return strings.Contains(r.Manifest.Message, effect) })
 }
 
 func (d *Dashboard) releaseRows(ctx context.Context, before int64, limit int) ([]releaseRow, error) {
@@ -58,8 +65,9 @@ func (d *Dashboard) releases(v *visit) (err error) {
 	if page.Rows, err = d.releaseRows(v.Context(), v.number("before", math.MaxInt64), size); err != nil {
 		return err
 	}
-	if len(page.Rows) == size && page.Rows[size-1].Manifest.Version > 1 {
-		page.Older = v.with("before", page.Rows[size-1].Manifest.Version)
+	if n := len(page.Rows); n > 0 {
+		oldest := page.Rows[n-1].Manifest.Version
+		page.Pager = v.cursorPager(n == size && oldest > 1, map[string]int64{"before": oldest})
 	}
 	return v.show("releases", "Releases", page)
 }

@@ -17,7 +17,7 @@ import (
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"count": count, "moment": moment, "relative": relative, "join": strings.Join, "change": change,
+		"count": count, "counted": counted, "moment": moment, "relative": relative, "join": strings.Join, "change": change,
 		"argument": argument, "commit": commit, "meaning": meaning, "blocked": blocked, "example": example,
 		"short":  func(id any) string { return bundle.Digest(fmt.Sprint(id)).Short() },
 		"plus":   func(a, b int) int { return a + b },
@@ -27,6 +27,14 @@ var templates = sync.OnceValue(func() *template.Template {
 })
 
 func count(n any) string { return message.NewPrinter(language.English).Sprintf("%d", n) }
+
+// counted is a count with its noun.
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
 
 func moment(t time.Time) string { return t.UTC().Format("2 Jan 2006 15:04 UTC") }
 

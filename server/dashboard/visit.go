@@ -118,13 +118,6 @@ func (v *visit) number(name string, fallback int64) int64 {
 	return cmp.Or(max(n, 0), fallback)
 }
 
-// with returns this page's relative address, with one value of its query changed.
-func (v *visit) with(name string, value int64) string {
-	query := v.URL.Query()
-	query.Set(name, strconv.FormatInt(value, 10))
-	return "?" + query.Encode()
-}
-
 // text returns a value of the query, without the spaces around it.
 func (v *visit) text(name string) string { return strings.TrimSpace(v.FormValue(name)) }
 
@@ -140,24 +133,4 @@ func choice[T ~string](v *visit, name string, options []T) (T, error) {
 		return "", nil
 	}
 	return "", problem.New(wire.CodeBadRequest, fmt.Sprintf("choose one of %v", options), "there is no %s %q", name, text)
-}
-
-// pager places one page in a list of known length.
-type pager struct {
-	Number, Pages  int64
-	Previous, Next string
-}
-
-// offset returns the first row of the page that a value of the query asks for.
-func (v *visit) offset(name string) int { return int(min(v.number(name, 1), 1e6)-1) * pageSize }
-
-func (v *visit) pager(name string, rows int) pager {
-	p := pager{Number: int64(v.offset(name)/pageSize + 1), Pages: int64(rows+pageSize-1) / pageSize}
-	if p.Number > 1 {
-		p.Previous = v.with(name, max(1, min(p.Number-1, p.Pages)))
-	}
-	if p.Number < p.Pages {
-		p.Next = v.with(name, p.Number+1)
-	}
-	return p
 }
