@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -13,9 +14,9 @@ import (
 
 // resume starts a rollout, a block and a grant, and wakes the laptops of the history, which then stay in sync.
 func (d *demo) resume(past *history) {
-	list := "Device name,Serial number\n"
+	list := "Device name,Serial number,Primary user UPN\n"
 	for i := range simulated + neverJoined {
-		list += fleetsim.Laptop(i).Name + "," + fleetsim.Laptop(i).Serial + "\n"
+		list += fmt.Sprintf("%s,%s,user-%03d@example.com\n", fleetsim.Laptop(i).Name, fleetsim.Laptop(i).Serial, i)
 	}
 	d.write("simulated-devices.csv", list)
 	d.do("policyctl", "inventory", "add", "simulated-devices.csv")

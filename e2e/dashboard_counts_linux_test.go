@@ -29,13 +29,14 @@ func (o *office) startMixedRollout() {
 		}
 		return nil
 	}}
-	for i, device := range o.join(&fleet, 60, func(i int) attest.Facts {
+	devices := o.join(&fleet, 60, func(i int) attest.Facts {
 		facts := fleetsim.Laptop(100 + i)
 		if facts.Agent, facts.OS, facts.Arch = fmt.Sprint("1.", i%13), bundle.Linux, "amd64"; i%5 == 0 {
 			facts.Agent = ""
 		}
 		return facts
-	}) {
+	})
+	for i, device := range devices[:len(devices)-1] { // the last never reports
 		ctx := o.t.Context()
 		testenv.Check(o.t, device.Sync(ctx, 0))
 		testenv.Check(o.t, device.Report(ctx, func(r *attest.Report) {

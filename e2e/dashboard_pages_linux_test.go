@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"example.com/policyd/attest"
@@ -63,6 +62,8 @@ func openOffice(t *testing.T) *office {
 	join(longHostName, start).Until(now).Tamper(now.Add(time.Second))
 	join("Brand-new", now)
 	renamed := join("old-name", start).Until(now)
+	renamed.Status.Facts.Name = "middle-name"
+	renamed.Report(now)
 	renamed.Status.Facts.Name = "alpha"
 	renamed.Status.Findings.Foreign = []attest.Source{{Path: "/etc/github-copilot/policy.d/scanner.json"}}
 	renamed.Report(now.Add(time.Second))
@@ -114,10 +115,12 @@ func (o *office) checkDevices() {
 	if status, reply := o.Server.Call(o.Server.Token(), http.MethodPost, api.StandingPath, `{"standing": "retired", "devices": [`+ids+`]}`); status != http.StatusOK {
 		o.t.Fatal(reply)
 	}
-	rig.WriteFiles(o.t, o.Home, map[string]string{"list.csv": "Device name,Serial number\nAsset 4711,SN-asleep\nin-a-drawer,DRAWER01\n"})
+	rig.WriteFiles(o.t, o.Home, map[string]string{"list.csv": "Device name,Serial number,Primary user UPN\nAsset 4711,SN-asleep,sleeper@example.com\nin-a-drawer,DRAWER01,keeper@example.com\n"})
 	o.Ctl("inventory", "add", filepath.Join(o.Home, "list.csv")).OK()
 	o.shows("", "of 9 machines", "All 5")
-	o.shows("devices", "Devices 9", "in-a-drawer")
+	o.shows("devices", "Devices 9", "in-a-drawer unenrolled DRAWER01 keeper@example.com", "asleep sleeper@example.com")
+	o.shows(o.device("asleep"), "Owner sleeper@example.com")
+	o.open("")
 	if first := o.evaluate(`[...document.querySelectorAll("td .state")].slice(0, 3).map(s => s.innerText)`); !strings.HasPrefix(first, "failed,drifted,") {
 		o.t.Errorf("the first that need attention: %s", first)
 	}
@@ -126,7 +129,7 @@ func (o *office) checkDevices() {
 	o.shows("devices?only=attention", "need attention 5")
 	o.press("summary", kb.Enter)
 	o.sees("Not heard from for too long")
-	for text, found := range map[string]string{"drawer": "in-a-drawer", "asset+47": "asleep", "old-name": "alpha", "spare-007": "spare-007 retired"} {
+	for text, found := range map[string]string{"drawer": "in-a-drawer", "asset+47": "asleep", "old-name": "alpha", "middle": "alpha", "keeper": "in-a-drawer", "spare-007": "spare-007 retired"} {
 		o.shows("devices?q="+text, "Devices 1 ", found)
 	}
 	o.shows(o.device("spare-007"), "spare-007 retired", "not counted")
@@ -264,19 +267,6 @@ func (o *office) checkLaterReleases() {
 	o.shows("releases", "rollout superseded")
 }
 
-// checkNarrowReport opens the HTML report on a phone, where no cell may be squeezed.
-func (o *office) checkNarrowReport() {
-	from := time.Now().AddDate(0, 0, -80).Format(time.DateOnly)
-	dir := o.t.TempDir()
-	rig.WriteFiles(o.t, dir, map[string]string{"report.html": o.Ctl("report", "--format", "html", "--from", from).Stdout})
-	o.do(chromedp.EmulateViewport(390, 900), chromedp.Navigate("file://"+filepath.Join(dir, "report.html")))
-	o.sees("Coding agent policy compliance")
-	if narrowest := o.evaluate(`Math.min(...[...document.querySelectorAll("td:not(:empty)")].map(c => c.offsetWidth)) > 300`); narrowest != "true" {
-		o.t.Error("the report has a narrow cell")
-	}
-	o.screenshot("390-report")
-}
-
 func (o *office) checkReports() {
 	date := func(days int) string { return time.Now().UTC().AddDate(0, 0, days).Format(time.DateOnly) }
 	o.shows("report?format=csv&from="+date(-3)+"&to="+date(-9), "its end at "+date(-9), "Over a period")
@@ -316,7 +306,6 @@ func TestDashboardPages(t *testing.T) {
 			o.checkSignedActions()
 			if database == "SQLite" {
 				o.checkEveryPage()
-				o.checkNarrowReport()
 			}
 			o.open("")
 			o.Server.Stop()

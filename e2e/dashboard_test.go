@@ -72,7 +72,11 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b *browser) open(page string) { b.do(chromedp.Navigate(b.home + page)) }
 
 // press types into an element, or works a control, by keyboard alone.
-func (b *browser) press(selector, keys string) { b.do(chromedp.SendKeys(chromedp.CSS(selector), keys)) }
+func (b *browser) press(selector, keys string) {
+	b.t.Helper()
+	rig.Eventually(b.t, "the page to have "+selector, func() bool { return b.evaluate(fmt.Sprintf("!!document.querySelector(%q)", selector)) == "true" })
+	b.do(chromedp.SendKeys(chromedp.CSS(selector), keys))
+}
 
 func (b *browser) evaluate(script string) string {
 	value, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")")) // it fails while a page loads
@@ -82,8 +86,9 @@ func (b *browser) evaluate(script string) string {
 func (b *browser) sees(texts ...string) {
 	b.t.Helper()
 	var page string
+	failedBefore := b.t.Failed()
 	defer func() {
-		if b.t.Failed() {
+		if b.t.Failed() && !failedBefore {
 			b.t.Log(page)
 		}
 	}()

@@ -7,7 +7,6 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/attest/inventory"
-	"example.com/policyd/server/dashboard"
 	"example.com/policyd/server/fleet"
 	"example.com/policyd/server/store"
 )
@@ -48,11 +47,6 @@ func (s *inventoryService) refresh(ctx context.Context) error {
 		s.list.Store(fleet.NewList(list))
 	}
 	return err
-}
-
-func (s *inventoryService) coverage(ctx context.Context, _ bool) (dashboard.Coverage, error) {
-	view, err := s.currentView(ctx)
-	return dashboard.Coverage{List: view.List, Unenrolled: view.Unenrolled}, err
 }
 
 // sample adds the present to the dashboard's trend.

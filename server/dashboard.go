@@ -7,9 +7,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/policyd/attest"
 	"example.com/policyd/attest/report"
 	"example.com/policyd/bundle"
 	"example.com/policyd/evidence"
@@ -39,20 +41,16 @@ func (s *Server) dashboard(options Options) http.Handler {
 	pages := dashboard.Dashboard{Source: source, Rollouts: s.rollouts, Store: s.store, Provider: options.SignIn, Log: options.Log}
 	serve := pages.Handler()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = s.replica.catchUp(r.Context()) // without the database, the page will say so
+		_, _ = s.replica.catchUp(r.Context()), s.inventories.refresh(r.Context()) // without the database, the page will say so
 		serve.ServeHTTP(w, r)
 	})
 }
 
 func (s dashboardSource) View() fleet.View { return s.inventories.view() }
 
-func (s dashboardSource) Status() api.Status { return s.replica.Status() }
+func (s dashboardSource) Status(view fleet.View) api.Status { return s.replica.statusOf(view) }
 
 func (s dashboardSource) Roots() trust.Chain { return s.replica.repository.Load().roots }
-
-func (s dashboardSource) Coverage(ctx context.Context) (dashboard.Coverage, error) {
-	return s.inventories.coverage(ctx, false)
-}
 
 func (s dashboardSource) CheckToken(r *http.Request, secret string) (api.Token, error) {
 	return s.tokenAuth.checkToken(r, secret, api.Auditor)
@@ -87,7 +85,7 @@ func (s dashboardSource) Assess(ctx context.Context, id bundle.DeviceID, period 
 	}
 	published := s.replica.repository.Load().published
 	var releases []report.Release
-	for _, version := range slices.Backward(slices.Sorted(maps.Keys(published))) {
+	for _, version := range releasesToJudge(history, published, period.From.Add(-s.replica.thresholds.Grace)) {
 		manifest, err := s.replica.archive.manifests.get(ctx, version)
 		if err != nil {
 			return nil, err
@@ -96,6 +94,22 @@ func (s dashboardSource) Assess(ctx context.Context, id bundle.DeviceID, period 
 	}
 	options := report.Options{Period: period, Thresholds: s.replica.thresholds}
 	return report.NewAssessor(report.NewCatalog(releases, s.replica.archive.Index), options).Assess(history)
+}
+
+// releasesToJudge lists those that were in force from a time on, and those that a device's reports name.
+func releasesToJudge(history *report.History, published attest.Publications, from time.Time) []int64 {
+	needed := map[int64]bool{}
+	for _, version := range slices.Backward(slices.Sorted(maps.Keys(published))) {
+		if needed[version] = true; published[version].Before(from) {
+			break
+		}
+	}
+	for _, stored := range history.Attestations {
+		if a, err := stored.Envelope.Attestation(); err == nil && a.Report != nil {
+			needed[a.Report.Policy], needed[a.Report.Release], needed[a.Report.Live.Release] = true, true, true
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Keys(needed)), func(version int64) bool { return published[version].IsZero() })
 }
 
 // Report reads the stream that policyctl report would, so that the two cannot differ.

@@ -26,9 +26,7 @@ func (s *replica) View() fleet.View {
 	return v
 }
 
-// Status sums up the fleet, and says when signed metadata expires.
-func (s *replica) Status() api.Status { return s.statusOf(s.View()) }
-
+// statusOf sums up the fleet, and says when signed metadata expires.
 func (s *replica) statusOf(view fleet.View) api.Status {
 	status := view.Status()
 	if view.Latest != nil {

@@ -10,7 +10,8 @@ type clientsPage struct {
 }
 
 func (d *Dashboard) clients(v *visit) error {
-	status, foreign := d.Status(), d.View().ForeignFiles()
+	view := d.View()
+	status, foreign := d.Status(view), view.ForeignFiles()
 	first := min(v.offset("page"), len(foreign))
 	return v.show("clients", "Clients", clientsPage{status, status.Clients.Names(), foreign[first:min(first+pageSize, len(foreign))], v.pager("page", len(foreign))})
 }

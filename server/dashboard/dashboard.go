@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"example.com/policyd/attest/inventory"
 	"example.com/policyd/attest/report"
 	"example.com/policyd/bundle"
 	"example.com/policyd/server/api"
@@ -25,8 +24,9 @@ import (
 
 // Source is what the dashboard needs of the server, beside its store.
 type Source interface {
+	// View costs a pass over the fleet, so a page takes one.
 	View() fleet.View
-	Status() api.Status
+	Status(fleet.View) api.Status
 	Roots() trust.Chain
 	// Manifest returns a release's manifest, or nil.
 	Manifest(version int64) *bundle.Manifest
@@ -35,7 +35,6 @@ type Source interface {
 	Usage(ctx context.Context, actor string, query api.SummaryQuery) (api.EventSummary, error)
 	// CoveredDevices returns those that add to one figure of a search's coverage.
 	CoveredDevices(context.Context, api.EventFilter, func(*api.Coverage) int) (map[bundle.DeviceID]bool, error)
-	Coverage(context.Context) (Coverage, error)
 	CheckToken(r *http.Request, secret string) (api.Token, error)
 	// Assess judges one device over a period.
 	Assess(context.Context, bundle.DeviceID, report.Period) (*report.Device, error)
@@ -43,13 +42,6 @@ type Source interface {
 	Report(context.Context, url.Values, report.Format) (*report.Report, error)
 	// WithDeadline wraps a reply so that a reader who stalls is given up on.
 	WithDeadline(http.ResponseWriter) io.Writer
-}
-
-// Coverage is the stored device list, against the roster.
-type Coverage struct {
-	List       inventory.Info // zero if none is stored
-	Unenrolled []inventory.Machine
-	Listed     map[bundle.DeviceID]inventory.Machine // the devices that the list spells otherwise
 }
 
 // Dashboard serves the pages.

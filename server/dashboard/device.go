@@ -21,6 +21,7 @@ const maxDeviceEvidence = 4 << 20
 type devicePage struct {
 	api.Device
 	Remedy, Protection string
+	EarlierNames       []string
 	Foreign            []attest.Source
 	Days               int64
 	CutAt              time.Time // when the timeline starts, if the device has too much evidence for all of Days
@@ -46,7 +47,7 @@ func (d *Dashboard) device(v *visit) error {
 	page := devicePage{Device: view.Describe(view.Members[i]), Days: min(v.number("days", 30), 400)}
 	summary := view.Members[i].Summary
 	if summary != nil {
-		page.Foreign = summary.Foreign
+		page.Foreign, page.EarlierNames = summary.Foreign, summary.EarlierNames
 	}
 	if summary != nil && page.State == attest.Failed && page.Standing == api.Active {
 		if page.Protection = protection(summary.Seen); summary.Seen.Failure != nil {

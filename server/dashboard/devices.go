@@ -1,12 +1,10 @@
 package dashboard
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 
 	"example.com/policyd/attest"
-	"example.com/policyd/attest/inventory"
 	"example.com/policyd/bundle"
 	"example.com/policyd/client"
 	"example.com/policyd/server/api"
@@ -21,7 +19,6 @@ type devicesPage struct {
 	api.Devices
 	Typed, OnlyTitle string
 	Subset           map[string]string // the values of the query that choose it, which a search keeps
-	Unenrolled       []inventory.Machine
 	Groups           []string
 	Standings        []api.Standing
 	Pager            pager
@@ -35,12 +32,8 @@ func (d *Dashboard) devices(v *visit) error {
 			page.Subset[name] = value
 		}
 	}
-	coverage, err := d.Coverage(v.Context())
-	if err != nil {
-		return err
-	}
 	page.Groups = view.Groups()
-	q := fleet.Query{Text: strings.ToLower(page.Typed), Agent: v.text("agent"), Offset: v.offset("page"), Limit: pageSize, Listed: coverage.Listed, Order: byUrgency}
+	q := fleet.Query{Text: strings.ToLower(page.Typed), Agent: v.text("agent"), Offset: v.offset("page"), Limit: pageSize, Order: byUrgency}
 	var errs [6]error
 	q.State, errs[0] = choice(v, "state", attest.States())
 	q.Group, errs[1] = choice(v, "group", page.Groups)
@@ -53,24 +46,8 @@ func (d *Dashboard) devices(v *visit) error {
 		return err
 	}
 	q.Where, q.AnyStanding, page.OnlyTitle = only.has, q.Text != "" && q.Standing == "" && only.has == nil, only.title
+	q.WhereUnenrolled = only.unenrolled
 	page.Query, page.Devices = q, view.Search(q)
-
-	// A machine that never joined has no group, system, client or standing to match.
-	if cmp.Or(q.State, attest.Unenrolled) == attest.Unenrolled && q.Group+string(q.OS)+q.Client+q.Agent+string(q.Standing) == "" && (only.has == nil || only.unenrolled) {
-		page.addUnenrolled(coverage.Unenrolled)
-	}
-	page.Pager = v.pager("page", page.Total)
+	page.Pager = v.pager("page", page.Machines)
 	return v.show("devices", "Devices", page)
-}
-
-// addUnenrolled continues the list with the machines that never joined.
-func (p *devicesPage) addUnenrolled(machines []inventory.Machine) {
-	for _, machine := range machines {
-		if !p.Finds(machine.Name) && !p.Finds(machine.Serial) {
-			continue
-		}
-		if p.Total++; p.Total > p.Offset && p.Total <= p.Offset+pageSize {
-			p.Unenrolled = append(p.Unenrolled, machine)
-		}
-	}
 }

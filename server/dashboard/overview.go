@@ -19,7 +19,7 @@ const (
 
 type overviewPage struct {
 	api.Status
-	Coverage  Coverage
+	HasList   bool
 	InOrder   report.Share
 	Shares    []share
 	Trend     chart
@@ -37,10 +37,8 @@ func (p overviewPage) Busiest() []string {
 }
 
 func (d *Dashboard) overview(v *visit) (err error) {
-	page := overviewPage{Status: d.Status(), Rollout: d.rolloutPanel(v)}
-	if page.Coverage, err = d.Coverage(v.Context()); err != nil {
-		return err
-	}
+	view := d.View()
+	page := overviewPage{Status: d.Status(view), HasList: view.List.Count > 0, Rollout: d.rolloutPanel(v)}
 	if page.Proposal, err = d.proposal(v); err != nil {
 		return err
 	}
@@ -49,15 +47,14 @@ func (d *Dashboard) overview(v *visit) (err error) {
 		return err
 	}
 	now := time.Now()
-	page.States[attest.Unenrolled] = len(page.Coverage.Unenrolled)
 	page.InOrder = report.Share{
-		Count: int64(page.States[attest.Compliant] + page.States[attest.Excepted]), Of: int64(page.Total + page.States[attest.Unenrolled]),
+		Count: int64(page.States[attest.Compliant] + page.States[attest.Excepted]), Of: int64(page.Machines),
 	}
 	page.Shares, page.Warnings = shares(page.States), page.Status.Warnings(now)
 	page.Trend = trendChart(append(samples, store.Sample{Taken: now, States: page.States}))
 	page.Troubled = page.InOrder.Of - page.InOrder.Count
 	if trouble := page.Total - int(page.InOrder.Count); trouble > 0 {
-		page.Attention = d.View().Search(fleet.Query{Limit: min(trouble, attentionSize), Order: byUrgency}).Devices
+		page.Attention = view.Search(fleet.Query{Limit: min(trouble, attentionSize), Order: byUrgency}).Devices
 	}
 	return v.show("overview", "Overview", page)
 }

@@ -6,12 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"example.com/policyd/attest/inventory"
 	"example.com/policyd/attest/report"
 	"example.com/policyd/problem"
 )
 
 type reportsPage struct {
-	Coverage
+	List         inventory.Info
 	At, From, To string // as typed
 	Refusal      *problem.Summary
 }
@@ -19,11 +20,7 @@ type reportsPage struct {
 func (d *Dashboard) reports(v *visit) error { return d.reportForms(v, http.StatusOK, nil) }
 
 func (d *Dashboard) reportForms(v *visit, status int, refusal *problem.Summary) error {
-	coverage, err := d.Coverage(v.Context())
-	if err != nil {
-		return err
-	}
-	return v.render(status, "reports", "Reports", reportsPage{coverage, v.text("at"), v.text("from"), v.text("to"), refusal})
+	return v.render(status, "reports", "Reports", reportsPage{d.View().List, v.text("at"), v.text("from"), v.text("to"), refusal})
 }
 
 // download sends a report, or shows the forms again if the dates will not do.

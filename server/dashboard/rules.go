@@ -30,7 +30,7 @@ func (p rulesPage) Undirected() int { return p.Total - p.Directed - p.Undirectab
 // rules lists the blocks and grants in force, and the guard's rules.
 func (d *Dashboard) rules(v *visit) error {
 	view := d.View()
-	page := rulesPage{Status: d.Status()}
+	page := rulesPage{Status: d.Status(view)}
 	page.Names = mostMetFirst(slices.Collect(maps.Keys(view.Rules)), page.Rules)
 	if view.Latest != nil {
 		page.Directives = view.Latest.Directives.InForce(view.Now)

@@ -33,16 +33,16 @@ func (d *Dashboard) subset(v *visit, view fleet.View, clientName string) (subset
 	name := v.FormValue("name")
 	switch v.text("only") {
 	case "stage":
-		return d.stageSubset(v)
+		return d.stageSubset(v, view.Latest)
 	case "failure":
 		return d.failureSubset(v.text("kind"), problem.Code(name))
 	case "coverage":
 		return d.coverageSubset(v, clientName)
 	case "agent":
-		shown := d.Status().Agents
+		shown := d.Status(view).Agents
 		return subset{title: "with policyd " + name, has: reported(func(s *store.Summary) bool { return countedAs(shown, s.Facts.Agent) == name })}, nil
 	case "version":
-		shown := cmp.Or(d.Status().Clients[clientName], new(attest.ClientTotals)).Versions
+		shown := cmp.Or(d.Status(view).Clients[clientName], new(attest.ClientTotals)).Versions
 		running := func(c attest.ClientStatus) bool { return c.SeenRunning && countedAs(shown, c.Version) == name }
 		return subset{title: fmt.Sprintf("seen running %s %s", clientName, name), has: withClient(clientName, running)}, nil
 	}
@@ -129,9 +129,9 @@ var stageFigures = map[string]figure[rollout.Tally]{
 
 var errNoRollout = problem.New(wire.CodeNotFound, "see the releases", "no rollout is under way")
 
-func (d *Dashboard) stageSubset(v *visit) (subset, error) {
+func (d *Dashboard) stageSubset(v *visit, latest *bundle.Manifest) (subset, error) {
 	figure, err := pick(v, "name", stageFigures)
-	latest, stage := d.View().Latest, int(v.number("stage", 1))
+	stage := int(v.number("stage", 1))
 	if err != nil || latest == nil || latest.Rollout == nil {
 		return subset{}, cmp.Or(err, errNoRollout)
 	}

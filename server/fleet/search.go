@@ -24,7 +24,6 @@ type Query struct {
 	Offset, Limit int
 
 	AnyStanding     bool
-	Listed          map[bundle.DeviceID]inventory.Machine // unused
 	Where           func(*Member, attest.Verdict) bool
 	WhereUnenrolled bool           // unenrolled machines pass Where
 	Order           []attest.State // of the result; attest.States if empty
@@ -38,12 +37,13 @@ func (v *View) matches(q *Query, i int) bool {
 		(q.Text == "" || q.matchesText(m, v.listed(i)))
 }
 
-// matchesText also looks at the name that a device joined with, and the device list's spelling.
+// matchesText also looks at the names that a device has had, and the device list's spelling.
 func (q *Query) matchesText(m *Member, listed inventory.Machine) bool {
 	facts := m.Facts()
 	differs := func(spelling, own string) bool { return spelling != own && q.Finds(spelling) }
 	return strings.HasPrefix(string(m.ID), q.Text) || q.Finds(facts.Name) || q.Finds(facts.Serial) ||
-		differs(m.Name, facts.Name) || differs(listed.Name, facts.Name) || differs(listed.Serial, facts.Serial) || q.Finds(listed.Owner)
+		differs(m.Name, facts.Name) || differs(listed.Name, facts.Name) || differs(listed.Serial, facts.Serial) || q.Finds(listed.Owner) ||
+		m.Summary != nil && slices.ContainsFunc(m.Summary.EarlierNames, q.Finds)
 }
 
 // Finds reports whether a name holds the query's text, which must be in lower case.

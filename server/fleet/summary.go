@@ -18,6 +18,8 @@ const (
 	maxName  = 255
 	maxText  = 1024
 	maxRules = 200
+
+	maxEarlierNames = 8
 )
 
 // Summarize returns a device's summary after an attestation, or nil if there is no report to sum up.
@@ -49,6 +51,9 @@ func Summarize(examiner *attest.Examiner, device bundle.Device, old *store.Summa
 		// An earlier link was sent again, unless it is dated later: then the machine was restored.
 		if report.Epoch == old.Epoch && report.Seq < old.Seq && !report.Time.After(old.Time) {
 			return &summary
+		}
+		if was := old.Facts.Name; was != status.Facts.Name && !slices.Contains(old.EarlierNames, was) {
+			summary.EarlierNames = append([]string{was}, old.EarlierNames[:min(len(old.EarlierNames), maxEarlierNames-1)]...)
 		}
 	}
 	summary.Position, summary.Head, summary.Facts = report.Position, digest, status.Facts

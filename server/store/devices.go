@@ -40,6 +40,8 @@ type Summary struct {
 	Stale      *problem.Summary   `json:"stale,omitempty"`
 	Activity   attest.Activity    `json:"activity,omitzero"`
 	Foreign    []attest.Source    `json:"foreign,omitempty"`
+	// EarlierNames are the last few that it reported before its present one.
+	EarlierNames []string `json:"earlierNames,omitempty"`
 	// LiveRelease is the release whose directives it holds. LostBlocks are its blocks from releases that the server lacks.
 	LiveRelease int64             `json:"liveRelease,omitempty"`
 	LostBlocks  bundle.Directives `json:"lostBlocks,omitempty"`
