@@ -7,7 +7,6 @@ package diff
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,10 +15,8 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"example.com/policyd/bundle"
-	"example.com/policyd/guard/audit"
 	"example.com/policyd/internal/display"
 	"example.com/policyd/internal/plainjson"
-	"example.com/policyd/policy/declarative"
 )
 
 // maxPatched is the size past which a changed file gets no patch.
@@ -87,57 +84,23 @@ func Policies(before, after Side) *Result {
 		r.Sections = append(r.Sections, Section{Title: "Groups, assignments and exceptions", Changes: fleet})
 	}
 	groups := slices.Sorted(maps.Keys(cmp.Or(after.Policy, before.Policy, new(bundle.Policy)).Groups))
-	reach := map[Change]map[string][]bundle.OS{} // the systems of each group that get a change
-	compared := map[[2]*bundle.Bundle]map[bundle.OS][]Change{}
-	for _, group := range groups {
-		pair := [2]*bundle.Bundle{before.plain(group), after.plain(group)}
-		if compared[pair] == nil {
-			compared[pair] = compareBundles(pair[0], pair[1])
-		}
-		for _, system := range bundle.Systems() {
-			for _, change := range compared[pair][system] {
-				if reach[change] == nil {
-					reach[change] = map[string][]bundle.OS{}
+	c := comparison{blocks: map[[2]any]*block{}}
+	for i, group := range groups {
+		for system, blocks := range c.bundles(before.plain(group), after.plain(group)) {
+			for _, b := range blocks {
+				if b.reach == nil {
+					b.reach = make(reach, len(groups))
+					c.reached = append(c.reached, b)
 				}
-				reach[change][group] = append(reach[change][group], system)
+				b.reach[i] |= 1 << system
 			}
 		}
 	}
-	r.Sections = append(r.Sections, sections(reach, groups)...)
+	r.Sections = append(r.Sections, sections(c.reached, groups)...)
 	if r.Empty() && before.Policy != nil && after.Policy != nil && plainjson.Line(before.Policy.Groups) != plainjson.Line(after.Policy.Groups) {
 		r.Sections = []Section{{Title: "Exceptions", Changes: []Change{{Action: Changed, Kind: Exception, Name: "what devices run while one applies"}}}}
 	}
 	return r
-}
-
-func compareBundles(before, after *bundle.Bundle) map[bundle.OS][]Change {
-	changes := map[bundle.OS][]Change{}
-	both := before != nil && after != nil
-	if both && before.Digest == after.Digest {
-		return changes
-	}
-	files := compare(fileParts(before), fileParts(after))
-	for i, change := range files {
-		if change.Action == Changed && change.Name != declarative.RulesPath && change.Name != audit.RuleNamesFile { // those show as rules
-			old, hasOld := before.Content(change.Name)
-			current, hasCurrent := after.Content(change.Name)
-			if hasOld && hasCurrent && isText(old) && isText(current) {
-				files[i].Patch = patch(string(old), string(current))
-			}
-		}
-	}
-	total := 0
-	for _, system := range bundle.Systems() {
-		old, current := targetParts(before, system), targetParts(after, system)
-		changes[system] = slices.Concat(compare(old, current), compareOrder(old, current), files)
-		total += len(changes[system])
-	}
-	if both && total == 0 {
-		for _, system := range bundle.Systems() {
-			changes[system] = []Change{{Action: Changed, Kind: SmokeTest, Name: "calls, or the form of the bundle"}}
-		}
-	}
-	return changes
 }
 
 func isText(data []byte) bool {
@@ -188,20 +151,28 @@ func patch(before, after string) string {
 }
 
 // sections gathers the changes that reach the same groups and systems, the widest first.
-func sections(reach map[Change]map[string][]bundle.OS, groups []string) []Section {
-	byScope := map[string]*Section{}
-	for change, systemsOf := range reach {
-		scopes := map[string]Section{}
-		for _, group := range slices.Sorted(maps.Keys(systemsOf)) {
-			systems := fmt.Sprint(systemsOf[group])
-			scopes[systems] = Section{Groups: append(scopes[systems].Groups, group), Systems: systemsOf[group]}
+func sections(blocks []*block, groups []string) []Section {
+	reaches := map[Change]reach{}
+	for _, b := range blocks {
+		for _, change := range b.changes {
+			if reaches[change] == nil {
+				reaches[change] = make(reach, len(groups))
+			}
+			reaches[change].add(b.reach)
 		}
-		for _, scope := range scopes {
+	}
+	alike := map[string][]Change{}
+	for change, r := range reaches {
+		alike[string(r)] = append(alike[string(r)], change)
+	}
+	byScope := map[string]*Section{}
+	for r, changes := range alike {
+		for _, scope := range reach(r).scopes(groups) {
 			scope.Title = title(scope, len(groups))
 			if byScope[scope.Title] == nil {
 				byScope[scope.Title] = &scope
 			}
-			byScope[scope.Title].Changes = append(byScope[scope.Title].Changes, change)
+			byScope[scope.Title].Changes = append(byScope[scope.Title].Changes, changes...)
 		}
 	}
 	var all []Section

@@ -62,24 +62,38 @@ func (p *parts) add(kind Kind, name, value string) {
 	p.values[key{kind, name}], p.keys = value, append(p.keys, key{kind, name})
 }
 
-// targetParts is all of a bundle for one system but its files. A nil bundle has none.
+// targetParts is all of a bundle for one system but its files.
 func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
-	if b == nil {
-		return p
-	}
+	p.addRules(b)
+	p.addHooks(b.Targets[system])
+	p.addCopilotSettings(b.Targets[system])
+	p.addClients(b.Targets[system])
+	p.addOptions(b, system)
+	return p
+}
+
+func (p *parts) addRules(b *bundle.Bundle) {
 	compiled, _ := b.Content(declarative.RulesPath)
 	rules.Describe(compiled, declarative.StandardRules(), func(name, description string) { p.add(GuardRule, name, description) })
-	target := b.Targets[system]
+}
+
+func (p *parts) addHooks(target bundle.Target) {
 	hooks, _ := copilot.ParseHooks(target.Documents[client.CopilotHooks]) // what we cannot read shows as another change
 	for _, event := range slices.Sorted(maps.Keys(hooks)) {
 		for i, name := range hookplan.Names(hooks[event]) {
 			p.add(Hook, HookName(string(event), name), describeEntry(hooks[event][i]))
 		}
 	}
+}
+
+func (p *parts) addCopilotSettings(target bundle.Target) {
 	var settings map[string]any
 	_ = json.Unmarshal([]byte(target.Documents[client.CopilotSettings]), &settings)
 	p.addSettings("", settings)
-	p.addClients(target)
+}
+
+func (p *parts) addOptions(b *bundle.Bundle, system bundle.OS) {
+	target := b.Targets[system]
 	if len(target.Requires) > 0 {
 		p.add(Option, "requires", strings.Join(target.Requires, ", "))
 	}
@@ -103,7 +117,6 @@ func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
 			p.add(SmokeTest, test.Name, test.Want)
 		}
 	}
-	return p
 }
 
 // HookName names a hook among the parts of a policy.
