@@ -23,7 +23,10 @@ func (r *Repository) bundlesOf(ctx context.Context, manifest *bundle.Manifest, h
 		}
 		raw, err := r.bundleFile(ctx, digest)
 		if err == nil {
-			bundles[digest], err = trust.LoadBundle(digest, raw, fetch)
+			bundles[digest], err = trust.OpenCached(&r.cache, digest, raw, fetch)
+		}
+		if err == nil {
+			err = r.cache.Load(bundles[digest], fetch)
 		}
 		if problem.Is(err, wire.CodeNotFound) {
 			return nil, problem.New(wire.CodeNotFound, "have the admin who published it run policyctl recover",
@@ -41,7 +44,7 @@ func (r *Repository) index(ctx context.Context, digest bundle.Digest) (*bundle.I
 	if err != nil {
 		return nil, err
 	}
-	b, err := trust.OpenBundle(digest, raw, r.objectFetcher(ctx, object.Set{}))
+	b, err := trust.OpenCached(&r.cache, digest, raw, r.objectFetcher(ctx, object.Set{}))
 	if err != nil {
 		return nil, err
 	}

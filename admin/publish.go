@@ -71,9 +71,10 @@ func (r *Repository) Propose(ctx context.Context, draft *bundle.Manifest, have m
 		return nil, err
 	}
 	draft.SetLevel(bundles)
+	searched := map[bundle.Digest]bool{}
 	for digest, b := range bundles {
 		if r.Latest == nil || r.Latest.Sizes[digest] == 0 {
-			if err := refuseSecrets(b); err != nil {
+			if err := refuseSecrets(b, searched); err != nil {
 				return nil, err
 			}
 		}

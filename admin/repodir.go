@@ -111,9 +111,7 @@ func (s repoDir) putBundles(bundles map[bundle.Digest]*bundle.Bundle) error {
 		return err
 	}
 	for digest, b := range bundles {
-		if err := s.write(trust.BundleFile(digest), b.Raw); err != nil {
-			return err
-		}
+		writes.Go(func() error { return s.write(trust.BundleFile(digest), b.Raw) })
 	}
-	return nil
+	return writes.Wait()
 }

@@ -26,6 +26,7 @@ type Repository struct {
 	served      *trust.Release // the server's newest
 	serverRoots int            // how many of Roots the server has
 	revoked     revocations
+	cache       bundle.Cache
 }
 
 // Repository fetches and verifies the roots and the newest release. The first roots that a home sees are pinned.

@@ -17,9 +17,13 @@ var ownSecret = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // refuseSecrets keeps keys and tokens out of a bundle, whose files every user of every device can read.
-func refuseSecrets(b *bundle.Bundle) error {
+// It skips the files that were searched, and adds the others to them.
+func refuseSecrets(b *bundle.Bundle, searched map[bundle.Digest]bool) error {
 	for i, content := range b.Contents {
-		if holdsSecret(content) {
+		if searched[b.Files[i].SHA256] {
+			continue
+		}
+		if searched[b.Files[i].SHA256] = true; holdsSecret(content) {
 			return problem.New("secret-in-policy", "take it out of the policy folder, and replace it if it was committed",
 				"%s holds a private key or a token, which every user of every device could read; nothing was published", b.Files[i].Path)
 		}

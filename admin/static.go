@@ -135,12 +135,13 @@ func (s staticSource) putBundles(_ context.Context, bundles map[bundle.Digest]*b
 func (s staticSource) packsOf(release *trust.Release) (map[bundle.Digest][]bundle.Object, error) {
 	packs := map[bundle.Digest][]bundle.Object{}
 	fetch := object.FetchEach(func(digest bundle.Digest) ([]byte, error) { return s.read(object.File(digest)) })
+	var cache bundle.Cache
 	for digest := range release.Sizes {
 		raw, err := s.read(trust.BundleFile(digest))
 		if err != nil {
 			return nil, err
 		}
-		b, err := trust.OpenBundle(digest, raw, fetch)
+		b, err := trust.OpenCached(&cache, digest, raw, fetch)
 		if err != nil {
 			return nil, err
 		}

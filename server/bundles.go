@@ -94,12 +94,12 @@ func (s *bundleStore) putBundle(w http.ResponseWriter, r *http.Request) error {
 
 // keep confirms that all that a release names was uploaded, and keeps it for good.
 func (s *bundleStore) keep(ctx context.Context, release *trust.Release) error {
-	named := map[bundle.Digest]bool{}
+	named, cache := map[bundle.Digest]bool{}, new(bundle.Cache)
 	if err := s.store.Keep(ctx, release.Manifest.Bundles(), nil); err != nil {
 		return err
 	}
 	for digest, size := range release.Sizes {
-		b, err := s.store.OpenBundle(ctx, digest)
+		b, err := s.store.OpenCached(ctx, cache, digest)
 		if errors.Is(err, store.ErrNotFound) || err == nil && int64(len(b.Raw)) != size {
 			return badRequest("the release names bundle %s, which was not uploaded at that size", digest.Short())
 		} else if err != nil {

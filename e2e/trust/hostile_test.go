@@ -107,7 +107,8 @@ func newForger(t *testing.T, company *rig.Company) *forger {
 	for version := int64(1); version <= repo.Server.Release; version++ {
 		f.releases[version] = must(repo.Release(t.Context(), version))
 		for digest := range f.releases[version].Sizes {
-			loaded[digest] = must(trust.LoadBundle(digest, must(data.Bundle(t.Context(), digest)), data.Fetch(t.Context())))
+			loaded[digest] = must(data.OpenBundle(t.Context(), digest))
+			testenv.Check(t, loaded[digest].Load(data.Fetch(t.Context())))
 			f.bundles[trust.BundleFile(digest)] = loaded[digest].Raw
 		}
 	}

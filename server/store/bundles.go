@@ -74,11 +74,16 @@ func (s *Store) Fetch(ctx context.Context) bundle.Fetch {
 
 // OpenBundle is [bundle.Open] for a stored bundle. It returns ErrNotFound if there is none.
 func (s *Store) OpenBundle(ctx context.Context, digest bundle.Digest) (*bundle.Bundle, error) {
+	return s.OpenCached(ctx, new(bundle.Cache), digest)
+}
+
+// OpenCached is [Store.OpenBundle] for one of many.
+func (s *Store) OpenCached(ctx context.Context, cache *bundle.Cache, digest bundle.Digest) (*bundle.Bundle, error) {
 	raw, err := s.Bundle(ctx, digest)
 	if err != nil {
 		return nil, err
 	}
-	return bundle.Open(raw, s.Fetch(ctx))
+	return cache.Open(raw, s.Fetch(ctx))
 }
 
 // MissingObjects returns those of some objects that are not stored.

@@ -177,20 +177,13 @@ func (r *Root) Admits(release *Release, now time.Time) (time.Time, error) {
 
 // OpenBundle is [bundle.Open] for the bundle file that a verified release names by digest.
 func OpenBundle(digest bundle.Digest, raw []byte, fetch bundle.Fetch) (*bundle.Bundle, error) {
+	return OpenCached(new(bundle.Cache), digest, raw, fetch)
+}
+
+// OpenCached is [OpenBundle] for one of many.
+func OpenCached(cache *bundle.Cache, digest bundle.Digest, raw []byte, fetch bundle.Fetch) (*bundle.Bundle, error) {
 	if bundle.Sum(raw) != digest {
 		return nil, untrusted("bundle %s is not the one that was signed", digest.Short())
 	}
-	return bundle.Open(raw, fetch)
-}
-
-// LoadBundle is [OpenBundle], with the content of every file.
-func LoadBundle(digest bundle.Digest, raw []byte, fetch bundle.Fetch) (*bundle.Bundle, error) {
-	b, err := OpenBundle(digest, raw, fetch)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.Load(fetch); err != nil {
-		return nil, err
-	}
-	return b, nil
+	return cache.Open(raw, fetch)
 }
