@@ -60,12 +60,12 @@ func (c *Cache) entryOf(source Source) entry {
 	if place.size > 0 {
 		place.start = &source.Data[0]
 	}
-	e, _ := remember(&c.hashed, place, func() (entry, error) {
+	e := c.hashed.Get(place, func() entry {
 		e := entry{File: File{Size: int64(len(source.Data)), SHA256: Sum(source.Data)}}
 		if e.Size > MaxObjectSize {
 			e.Chunks = objectsOf(source.Data)
 		}
-		return e, nil
+		return e
 	})
 	e.Path, e.Executable = source.Path, source.Executable
 	return e

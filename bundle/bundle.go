@@ -106,7 +106,7 @@ func (c *Cache) readIndex(b *Bundle, r *root, fetch Fetch) error {
 		return err
 	}
 	wanted, pages := r.Policy, fmt.Sprint(r.Pages)
-	if c.lists[pages] == nil {
+	if !c.lists.Has(pages) {
 		wanted = slices.Concat(r.Policy, r.Pages)
 	}
 	contents, err := fetchExactly(fetch, wanted)
@@ -120,7 +120,7 @@ func (c *Cache) readIndex(b *Bundle, r *root, fetch Fetch) error {
 	if b.Format != r.Format || len(b.Files) > 0 {
 		return malformed("the bundle's index is not of format %d", r.Format)
 	}
-	list, err := remember(&c.lists, pages, func() (*fileList, error) { return readFileList(r.Pages, contents[len(r.Policy):]) })
+	list, err := c.lists.Try(pages, func() (*fileList, error) { return readFileList(r.Pages, contents[len(r.Policy):]) })
 	if err != nil {
 		return err
 	}

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"example.com/policyd/client"
+	"example.com/policyd/internal/memo"
 )
 
 // Cache builds and reads many bundles, and hashes, parses, checks and holds each part that they share only once.
 // The zero value is ready. It is not safe for concurrent use, and its bundles must not be changed.
 type Cache struct {
-	hashed    map[memory]entry
-	lists     map[string]*fileList // by their pages
-	documents map[slotDocument]bool
-	contents  map[fileKey][]byte
+	hashed    memo.Map[memory, entry]
+	lists     memo.Map[string, *fileList] // by their pages
+	documents memo.Map[slotDocument, bool]
+	contents  memo.Map[fileKey, []byte]
 }
 
 // memory identifies a slice by where it is.
@@ -32,22 +33,6 @@ type fileKey struct {
 	chunks  string
 }
 
-// remember returns the value for a key, and computes it if the map lacks it. A failure is not kept.
-func remember[K comparable, V any](m *map[K]V, key K, compute func() (V, error)) (V, error) {
-	if value, known := (*m)[key]; known {
-		return value, nil
-	}
-	value, err := compute()
-	if err != nil {
-		return value, err
-	}
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
-	return value, nil
-}
-
 // Load is [Bundle.Load] that keeps what fetch returns, and makes no copy of a file for each bundle.
 func (c *Cache) Load(b *Bundle, fetch Fetch) error {
 	keys := make([]fileKey, len(b.fileObjects))
@@ -56,7 +41,7 @@ func (c *Cache) Load(b *Bundle, fetch Fetch) error {
 		if keys[i].content = (Object{SHA256: b.Files[i].SHA256, Size: b.Files[i].Size}); len(objects) != 1 || objects[0].SHA256 != b.Files[i].SHA256 {
 			keys[i].chunks = fmt.Sprint(objects)
 		}
-		if _, held := c.contents[keys[i]]; !held {
+		if !c.contents.Has(keys[i]) {
 			lacked = append(lacked, objects...)
 		}
 	}
@@ -69,7 +54,7 @@ func (c *Cache) Load(b *Bundle, fetch Fetch) error {
 		fetched[object.SHA256] = contents[i]
 	}
 	for i, objects := range b.fileObjects {
-		b.Contents[i], err = remember(&c.contents, keys[i], func() ([]byte, error) {
+		b.Contents[i], err = c.contents.Try(keys[i], func() ([]byte, error) {
 			if keys[i].chunks == "" { // fetch has checked it
 				return fetched[objects[0].SHA256], nil
 			}

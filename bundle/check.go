@@ -43,7 +43,7 @@ func (c *Cache) checkTargets(targets map[OS]Target) error {
 		}
 		for slot, document := range target.Documents {
 			spec, _ := client.Lookup(slot)
-			valid, _ := remember(&c.documents, slotDocument{slot, document}, func() (bool, error) { return document == "" || spec.Syntax.Valid([]byte(document)), nil })
+			valid := c.documents.Get(slotDocument{slot, document}, func() bool { return document == "" || spec.Syntax.Valid([]byte(document)) })
 			if !valid {
 				return malformed("the document %s for %s is not a %s object", slot, system, spec.Syntax)
 			}

@@ -74,7 +74,7 @@ func (g *group) assemble(lifted lifts) (bundle.Index, builtTree) {
 	}
 	for _, system := range bundle.Systems() {
 		key.system = system
-		hooks := g.hookDocuments.get(key, func() hookDocument { return g.newHookDocument(system, out, lifted) })
+		hooks := g.hookDocuments.Get(key, func() hookDocument { return g.newHookDocument(system, out, lifted) })
 		settings, declared := settingsFor(system, out.Settings), g.config.needs(g.name, system)
 		target := bundle.Target{
 			Documents: bundle.Documents{client.CopilotHooks: hooks.text, client.CopilotSettings: copilot.EncodeSettings(settings)},
@@ -97,7 +97,7 @@ func (g *group) assemble(lifted lifts) (bundle.Index, builtTree) {
 	if g.ownScripts {
 		files.scripts = g.shipped
 	}
-	return index, g.trees.get(files, func() builtTree { return g.newTree(out) })
+	return index, g.trees.Get(files, func() builtTree { return g.newTree(out) })
 }
 
 // hooksKey is all that a [hookDocument] depends on.

@@ -119,7 +119,7 @@ func (g *group) addClients(target *bundle.Target, of hooksKey, out declarative.O
 	for _, c := range g.clients {
 		settings := liftSettings(c.merged, c.prefix(), lifted.of(liftSetting)).Value().(compile.Object)
 		key := clientKey{of, g.declarative, c.Info().Name, fmt.Sprintf("%#v", settings), out.Settings[copilot.ManagedHooksOnly] == true}
-		part := g.clientTargets.get(key, func() (part bundle.Target) {
+		part := g.clientTargets.Get(key, func() (part bundle.Target) {
 			guard := g.declarative.Guard(out, c.Info().Name)
 			part.Documents, part.Requires = c.Compile(of.system, guard, settings)
 			part.Smoke = g.suite.ClientSmoke(g.name, of.system, c.Client, guard, hooks, of.excepted)

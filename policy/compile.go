@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/client/copilot"
 	"example.com/policyd/internal/document"
 	"example.com/policyd/internal/finding"
+	"example.com/policyd/internal/memo"
 	"example.com/policyd/policy/cases"
 	"example.com/policyd/policy/declarative"
 	"example.com/policyd/policy/folder"
@@ -47,11 +48,11 @@ type compiler struct {
 
 	settings      map[*folder.File]*document.Node
 	scripts       map[*folder.File]traits
-	hookSources   memo[*folder.File, copilot.HookFile]
-	shippedSets   memo[string, *shipped]
-	hookDocuments memo[hooksKey, hookDocument]
-	clientTargets memo[clientKey, bundle.Target]
-	trees         memo[treeKey, builtTree]
+	hookSources   memo.Map[*folder.File, copilot.HookFile]
+	shippedSets   memo.Map[string, *shipped]
+	hookDocuments memo.Map[hooksKey, hookDocument]
+	clientTargets memo.Map[clientKey, bundle.Target]
+	trees         memo.Map[treeKey, builtTree]
 	cache         bundle.Cache
 
 	bundles map[bundle.Digest]*bundle.Bundle

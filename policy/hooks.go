@@ -60,7 +60,7 @@ func (g *group) readHooks(own folder.Layer) *hookSet {
 			}
 			continue
 		}
-		source := g.hookSources.get(file, func() copilot.HookFile {
+		source := g.hookSources.Get(file, func() copilot.HookFile {
 			return copilot.ReadHookFile(document.ReadJSON(file.Name, file.Data, &g.found), &g.found)
 		})
 		if count+len(source.Entries) > maxHooks {

@@ -7,10 +7,11 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/finding"
@@ -34,7 +35,7 @@ var sharedBase = map[string]string{
 	"managed-settings.json":       `{"allowManagedHooksOnly": false, "model": "a"}`,
 	"hooks/check.json":            hookRunning("tracker-x", `"bash": "${POLICY_DIR}/scripts/check.sh"`),
 	"hooks/quiet.json":            hookRunning("tracker-y", `"bash": "true", "powershell": "exit 0"`),
-	"scripts/check.sh":            "#!/bin/sh\n. \"$(dirname \"$0\")/lib.sh\" 2>/dev/null\n",
+	"scripts/check.sh":            "#!/bin/sh\nsh \"$(dirname \"$0\")/lib.sh\" 2>/dev/null || true\n",
 	"instructions/a.md":           "Be careful.\n",
 	"plugins/p/skills/s/SKILL.md": "---\nname: s\ndescription: A skill\n---\nDo it.\n",
 	"tests/a.yaml": `- {command: one, expect: deny, reason: First}
@@ -212,8 +213,8 @@ func TestSharedRunsGiveTheVerdictsOfEachGroupAlone(t *testing.T) {
 		for name, group := range compiled.Policy.Groups {
 			alone = append(alone, verdicts(&bundle.Policy{Groups: map[string]bundle.Group{name: group}})...)
 		}
-		if shared, alone := sortedSet(verdicts(&compiled.Policy)), sortedSet(alone); len(alone) == 0 || !slices.Equal(shared, alone) {
-			t.Fatalf("shared:\n%s\neach group alone:\n%s", strings.Join(shared, ""), strings.Join(alone, ""))
+		if difference := cmp.Diff(sortedSet(alone), sortedSet(verdicts(&compiled.Policy))); len(alone) == 0 || difference != "" {
+			t.Fatalf("each group alone (-) and shared (+):\n%s", difference)
 		}
 	})
 }

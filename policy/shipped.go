@@ -28,7 +28,7 @@ func (c *compiler) shippedFor(g *group, base, own folder.Layer) *shipped {
 			added = append(added, name)
 		}
 	}
-	s := c.shippedSets.get(strings.Join(added, "\n"), func() *shipped { return newShipped(g.files) })
+	s := c.shippedSets.Get(strings.Join(added, "\n"), func() *shipped { return newShipped(g.files) })
 	for name, err := range s.badNames {
 		c.found.Error(finding.Start(g.files[name].Name), folder.CodeBadName, "rename one of them", "%v", err)
 	}

@@ -16,7 +16,7 @@ import (
 	"example.com/policyd/policy/declarative"
 )
 
-func TestASetMatchesAsTheFileDoesOnEveryShippedExample(t *testing.T) {
+func TestASetAndAnIndexMatchAsTheFileDoesOnEveryShippedExample(t *testing.T) {
 	shipped := declarative.StandardRules()
 	for i := range shipped {
 		shipped[i].Action = event.Deny
@@ -26,7 +26,7 @@ func TestASetMatchesAsTheFileDoesOnEveryShippedExample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	set, matched := rules.NewSet(split), 0
+	set, index, matched := rules.NewSet(split), rules.NewIndex(file), 0
 	for _, rule := range declarative.ShippedRules() {
 		for _, example := range append(rule.Matches, rule.Passes...) {
 			call := dialect.Call{Tool: "bash", Command: example}
@@ -35,6 +35,9 @@ func TestASetMatchesAsTheFileDoesOnEveryShippedExample(t *testing.T) {
 			}
 			steps, _ := guard.Steps(call, effect.NewPlace("/work/app", "/home/dev"))
 			hits, _ := rules.Match(file, steps, workspace.New("", ""))
+			if indexed, err := index.Match(steps, workspace.New("", "")); err != nil || !cmp.Equal(indexed, hits) {
+				t.Errorf("%s: the index gives %v, %v; want %v", example, indexed, err, hits)
+			}
 			want, got := map[event.Match]int{}, map[event.Match]int{}
 			for _, hit := range hits {
 				want[hit.Match]++

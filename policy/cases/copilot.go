@@ -83,7 +83,7 @@ func (w *workspace) sandbox(on subject, target bundle.Target) (realcli.Sandbox, 
 	if err != nil {
 		return realcli.Sandbox{}, err
 	}
-	paths := w.paths(on)
+	paths := w.paths(on.files)
 	index := bundle.Index{Digest: on.bundle.Digest, Targets: map[bundle.OS]bundle.Target{on.system: target}}
 	rendered, files := index.Render(on.system, paths), map[string]string{}
 	if len(rendered.Documents[client.CopilotHooks]) > 0 {

@@ -21,10 +21,12 @@ import (
 type fileSet struct {
 	from  *bundle.Bundle
 	dir   string
-	place func() error // writes them to dir, once
-	// forHooks identifies all but the guard's own files. Lint lets no other hook name those.
-	forHooks bundle.Digest
+	place func() error // writes them to dir, once; not while a hook starts, which would inherit an open script and make it busy
+	// forHooks is the first set that differs only in the guard's own files. Lint lets no other hook name those,
+	// and the guard reads them from memory, so its folder serves this set too.
+	forHooks *fileSet
 	rules    string
+	index    func() *rules.Index // of those
 
 	differences sync.Map // by another set: the rules that only one of the two has
 
@@ -46,7 +48,9 @@ func (w *workspace) filesOf(b *bundle.Bundle) *fileSet {
 	if w.fileSets[id] == nil {
 		isGuards := func(f bundle.File) bool { return strings.HasPrefix(f.Path, path.Dir(live.RulesName)+"/") }
 		encoded, _ := b.Content(live.RulesName)
-		set := &fileSet{from: b, dir: filepath.Join(w.dir, id.Short()), forHooks: identify(slices.DeleteFunc(slices.Clone(b.Files), isGuards)), rules: string(encoded)}
+		set := &fileSet{from: b, dir: filepath.Join(w.dir, id.Short()), rules: string(encoded)}
+		set.forHooks = w.forHooks.Get(identify(slices.DeleteFunc(slices.Clone(b.Files), isGuards)), func() *fileSet { return set })
+		set.index = sync.OnceValue(func() *rules.Index { return rules.NewIndex(set.rules) })
 		set.place, w.fileSets[id] = sync.OnceValue(set.write), set
 	}
 	w.byList[list] = w.fileSets[id]
@@ -75,11 +79,11 @@ func (s *fileSet) write() error {
 }
 
 // rulesApart returns the rules that only s has, and those that only other has.
-func (s *fileSet) rulesApart(other *fileSet) [2]string {
+func (s *fileSet) rulesApart(other *fileSet) [2]*rules.Index {
 	apart, known := s.differences.Load(other)
 	if !known {
-		apart = [2]string{rules.Subtract(s.rules, other.rules), rules.Subtract(other.rules, s.rules)}
+		apart = [2]*rules.Index{rules.NewIndex(rules.Subtract(s.rules, other.rules)), rules.NewIndex(rules.Subtract(other.rules, s.rules))}
 		s.differences.Store(other, apart)
 	}
-	return apart.([2]string)
+	return apart.([2]*rules.Index)
 }

@@ -44,7 +44,7 @@ func (g *sharedGuard) ruleOut(differs func(other *fileSet) bool) {
 }
 
 func (g *sharedGuard) readFile(path string) (string, error) {
-	name, inPolicy := strings.CutPrefix(path, g.files.dir+"/")
+	name, inPolicy := strings.CutPrefix(path, g.files.forHooks.dir+"/")
 	if !inPolicy {
 		content, err := os.ReadFile(path)
 		return string(content), err
@@ -65,13 +65,16 @@ func (g *sharedGuard) readFile(path string) (string, error) {
 
 // match rules out each set in which the steps meet a rule that the two do not share.
 func (g *sharedGuard) match(file string, steps []effect.Step, machine rules.Machine) ([]rules.Hit, error) {
-	meets := func(some string) bool {
-		hits, err := rules.Match(some, steps, machine)
+	meets := func(some *rules.Index) bool {
+		hits, err := some.Match(steps, machine)
 		return len(hits) > 0 || err != nil
 	}
 	g.ruleOut(func(other *fileSet) bool {
 		apart := g.files.rulesApart(other)
 		return meets(apart[0]) || meets(apart[1])
 	})
+	if file == g.files.rules {
+		return g.files.index().Match(steps, machine)
+	}
 	return rules.Match(file, steps, machine)
 }

@@ -96,35 +96,34 @@ func (s *Suite) of(group string) file {
 	return s.merge(group, func(c *Case) bool { return c.inGroup(group) })
 }
 
-// merge joins a group's files. One with the same name as a base file replaces it.
-func (s *Suite) merge(group string, keep func(*Case) bool) (merged file) {
+// filesOf lists a group's files by name. One with the same name as a base file replaces it.
+func (s *Suite) filesOf(group string) (sorted []*file) {
 	files := maps.Clone(s.layers[""])
 	maps.Copy(files, s.layers[group])
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		merged.Skip = append(merged.Skip, files[name].Skip...)
-		for i := range files[name].Cases {
-			if c := &files[name].Cases[i]; keep(c) {
-				merged.Cases = append(merged.Cases, *c)
+		sorted = append(sorted, files[name])
+	}
+	return sorted
+}
+
+func (s *Suite) merge(group string, keep func(*Case) bool) (merged file) {
+	for _, f := range s.filesOf(group) {
+		merged.Skip = append(merged.Skip, f.Skip...)
+		for i := range f.Cases {
+			if keep(&f.Cases[i]) {
+				merged.Cases = append(merged.Cases, f.Cases[i])
 			}
 		}
 	}
 	return merged
 }
 
-// owner returns the group if it has test files of its own, and "" if it has only the base's.
-func (s *Suite) owner(group string) string {
-	if len(s.layers[group]) > 0 {
+// SmokeOwner returns a name that the groups share whose devices get the same cases.
+func (s *Suite) SmokeOwner(group string) string {
+	if s.namedOnDevice[group] || len(s.layers[group]) > 0 {
 		return group
 	}
 	return ""
-}
-
-// SmokeOwner returns a name that the groups share whose devices get the same cases.
-func (s *Suite) SmokeOwner(group string) string {
-	if s.namedOnDevice[group] {
-		return group
-	}
-	return s.owner(group)
 }
 
 // onDevice is [Suite.of] with only the cases that devices run.

@@ -61,7 +61,7 @@ func Run(ctx context.Context, dir string, p *bundle.Policy, bundles map[bundle.D
 	if opts.Client != "" && !slices.ContainsFunc(subjects, func(on subject) bool { return slices.Contains(governed(on.bundle), opts.Client) }) {
 		return nil, ungoverned(opts.Client)
 	}
-	jobs := suite.jobs(subjects, opts.Client)
+	jobs := suite.jobsFor(subjects, opts.Client)
 	if err := runJobs(ctx, w, jobs, opts.Progress); err != nil {
 		return nil, err
 	}
@@ -80,6 +80,11 @@ func Run(ctx context.Context, dir string, p *bundle.Policy, bundles map[bundle.D
 }
 
 func runJobs(ctx context.Context, w *workspace, jobs []*job, progress func(done, total int)) error {
+	for _, j := range jobs {
+		if err := j.prepare(j.on[0]); err != nil {
+			return err
+		}
+	}
 	running, ctx := errgroup.WithContext(ctx)
 	running.SetLimit(runtime.GOMAXPROCS(0))
 	var mu sync.Mutex

@@ -31,12 +31,15 @@ func (p planned) startsProcess() bool {
 	return slices.ContainsFunc(p.Hooks, func(hook bundle.SmokeHook) bool { return !hookrun.IsGuard(hook) })
 }
 
-func (t *trial) run(ctx context.Context, w *workspace) error {
-	if t.startsProcess() {
-		if err := t.on.files.place(); err != nil {
-			return err
-		}
+// prepare writes the files that the call's hooks need on a subject.
+func (p planned) prepare(on *subject) error {
+	if !p.startsProcess() {
+		return nil
 	}
+	return on.files.forHooks.place()
+}
+
+func (t *trial) run(ctx context.Context, w *workspace) error {
 	writes, newRunner := t.startsProcess() || t.Setting() != "", w.guardRunner
 	if writes {
 		newRunner = w.runner

@@ -53,6 +53,9 @@ func Try(ctx context.Context, from *bundle.Bundle, system bundle.OS, client stri
 	t := newTrial(p, subject{bundle: from, system: system, files: w.filesOf(from)})
 	r := t.result
 	r.Systems = []bundle.OS{system}
+	if err := t.prepare(&t.on); err != nil {
+		return nil, err
+	}
 	if err := t.run(ctx, w); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/client"
 	"example.com/policyd/client/hookrun"
+	"example.com/policyd/internal/memo"
 	"example.com/policyd/platform"
 )
 
@@ -20,6 +21,7 @@ type workspace struct {
 	dir      string
 	guard    string // the one beside this program; empty if there is none
 	path     []string
+	forHooks memo.Map[bundle.Digest, *fileSet]
 	fileSets map[bundle.Digest]*fileSet
 	byList   map[*bundle.File]*fileSet // by the start of a bundle's list, which bundles may share
 }
@@ -50,8 +52,8 @@ func (w *workspace) aliasPowerShell() {
 func (w *workspace) close() { _ = os.RemoveAll(w.dir) }
 
 // paths names no socket, so that the guard writes to no audit log.
-func (w *workspace) paths(on subject) bundle.Paths {
-	return bundle.Paths{PolicyDir: on.files.dir, Guard: w.guard}
+func (w *workspace) paths(files *fileSet) bundle.Paths {
+	return bundle.Paths{PolicyDir: files.dir, Guard: w.guard}
 }
 
 func (w *workspace) searchPath(on subject) []string {
@@ -64,7 +66,7 @@ func (w *workspace) runner(on subject) (*hookrun.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return hookrun.NewRunner(client.CopilotProtocol, root, on.bundle.Replacer(w.paths(on)), w.searchPath(on))
+	return hookrun.NewRunner(client.CopilotProtocol, root, on.bundle.Replacer(w.paths(on.files.forHooks)), w.searchPath(on))
 }
 
 // guardRunner is for calls that write nothing, and so can share one HOME.

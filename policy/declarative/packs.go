@@ -88,13 +88,13 @@ func ShippedRules() []RuleInfo {
 	return all
 }
 
-// StandardRules returns [ShippedRules] as the guard takes them. Callers must not change the list.
-var StandardRules = sync.OnceValue(func() (all []rules.Rule) {
+// StandardRules returns [ShippedRules] as the guard takes them.
+func StandardRules() (all []rules.Rule) {
 	for _, rule := range shippedRules(packs.Names()) {
 		all = append(all, rule.compiled()...)
 	}
 	return all
-})
+}
 
 // adjustedPack returns the pack whose rule an entry adjusts, or "". An entry with conditions of its own is the admin's rule, whatever its name.
 func (r ruleSpec) adjustedPack(name string) string {

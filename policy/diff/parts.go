@@ -62,8 +62,11 @@ func (p *parts) add(kind Kind, name, value string) {
 	p.values[key{kind, name}], p.keys = value, append(p.keys, key{kind, name})
 }
 
-// targetParts is all of a bundle for one system but its files.
+// targetParts is all of a bundle for one system but its files. A nil bundle has none.
 func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
+	if b == nil {
+		return p
+	}
 	p.addRules(b)
 	p.addHooks(b.Targets[system])
 	p.addCopilotSettings(b.Targets[system])

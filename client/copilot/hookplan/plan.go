@@ -58,7 +58,7 @@ func For(hooks copilot.Hooks, call Call) Plan {
 
 // Names gives each of an event's entries a name of its own: "audit", "audit#2".
 func Names(entries []copilot.Entry) []string {
-	names, seen := make([]string, len(entries)), map[string]int{}
+	names, seen := make([]string, len(entries)), make(map[string]int, len(entries))
 	for i, entry := range entries {
 		names[i] = cmp.Or(entry.Name, "hook")
 		if seen[entry.Name]++; seen[entry.Name] > 1 {
