@@ -23,10 +23,7 @@ func (r *Repository) bundlesOf(ctx context.Context, manifest *bundle.Manifest, h
 		}
 		raw, err := r.bundleFile(ctx, digest)
 		if err == nil {
-			bundles[digest], err = trust.OpenCached(&r.cache, digest, raw, fetch)
-		}
-		if err == nil {
-			err = r.cache.Load(bundles[digest], fetch)
+			bundles[digest], err = trust.LoadBundle(&r.cache, digest, raw, fetch)
 		}
 		if problem.Is(err, wire.CodeNotFound) {
 			return nil, problem.New(wire.CodeNotFound, "have the admin who published it run policyctl recover",

@@ -61,7 +61,7 @@ func ReadPolicy(archive io.Reader, pin bundle.Digest, q PolicyQuestion) (*Policy
 	})
 	policy.Bundles, policy.Root = map[bundle.Digest]*bundle.Bundle{}, s.Roots[0].Digest()
 	for _, digest := range policy.Manifest.Bundles() {
-		if policy.Bundles[digest], err = trust.LoadBundle(digest, kept[objectRecord{bundleKind, digest}], fetch); err != nil {
+		if policy.Bundles[digest], err = trust.LoadBundle(&s.cache, digest, kept[objectRecord{bundleKind, digest}], fetch); err != nil {
 			return nil, altered("bundle %s: %v", digest.Short(), err)
 		}
 	}

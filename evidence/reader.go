@@ -36,6 +36,7 @@ type Stream struct {
 
 	lastDevice            bundle.DeviceID
 	devices, attestations int
+	cache                 bundle.Cache
 }
 
 // Open reads a stream as far as its device lists.
@@ -167,7 +168,7 @@ func (s *Stream) readBundles(kept map[objectRecord][]byte) error {
 }
 
 func (s *Stream) readBundle(indexes map[bundle.Digest][]byte, files map[bundle.Digest]bool) error {
-	b, err := trust.OpenBundle(bundle.Digest(s.name), s.body, object.FetchEach(func(digest bundle.Digest) ([]byte, error) { return indexes[digest], nil }))
+	b, err := trust.OpenCached(&s.cache, bundle.Digest(s.name), s.body, object.FetchEach(func(digest bundle.Digest) ([]byte, error) { return indexes[digest], nil }))
 	if err != nil {
 		return err
 	}

@@ -134,8 +134,9 @@ func (s *evidenceService) writeEvidence(ctx context.Context, to io.Writer, heade
 
 func (s *evidenceService) writeBundles(ctx context.Context, w *evidence.Writer, digests []bundle.Digest) error {
 	slices.Sort(digests)
+	var cache bundle.Cache
 	for _, digest := range slices.Compact(digests) {
-		b, err := s.store.OpenBundle(ctx, digest)
+		b, err := s.store.OpenCached(ctx, &cache, digest)
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (r *removals) keepGrants(earlier, next bundle.Directives) bundle.Directives
 	for _, old := range earlier.Where(bundle.Directive.IsException) {
 		groups := old.Grant.Groups
 		if len(groups) == 0 {
-			groups = slices.Collect(maps.Keys(r.next.Groups))
+			groups = slices.Sorted(maps.Keys(r.next.Groups)) // in one order, so that one bundle usually answers for all exceptions
 		}
 		var members []bundle.Device
 		for _, group := range groups {

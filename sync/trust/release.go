@@ -187,3 +187,15 @@ func OpenCached(cache *bundle.Cache, digest bundle.Digest, raw []byte, fetch bun
 	}
 	return cache.Open(raw, fetch)
 }
+
+// LoadBundle is [OpenCached], with the content of every file.
+func LoadBundle(cache *bundle.Cache, digest bundle.Digest, raw []byte, fetch bundle.Fetch) (*bundle.Bundle, error) {
+	b, err := OpenCached(cache, digest, raw, fetch)
+	if err != nil {
+		return nil, err
+	}
+	if err := cache.Load(b, fetch); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
