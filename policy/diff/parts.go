@@ -76,8 +76,9 @@ func targetParts(b *bundle.Bundle, system bundle.OS) (p parts) {
 }
 
 func (p *parts) addRules(b *bundle.Bundle) {
-	compiled, _ := b.Content(declarative.RulesPath)
-	rules.Describe(compiled, declarative.StandardRules(), func(name, description string) { p.add(GuardRule, name, description) })
+	if compiled, ok := b.Content(declarative.RulesPath); ok {
+		rules.Describe(compiled, declarative.StandardRules(), func(name, description string) { p.add(GuardRule, name, description) })
+	}
 }
 
 func (p *parts) addHooks(target bundle.Target) {
