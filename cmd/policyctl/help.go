@@ -33,7 +33,7 @@ var examples = map[string]string{
 	"events": `--since 7d --text "terraform destroy"`, "events mcp-servers": "--since 30d", "events erase": "--user ann",
 
 	"inventory add": "intune.csv", "inventory remove": "2026-10-01", "evidence export": "q4.evidence --from 2026-10-01 --to 2026-12-31",
-	"verify": "q4.evidence --root FINGERPRINT",
+	"verify": "q4.evidence --root 742a80e84f3fa3ca09762ffbcc1ea4b76187a988f97eefe80f4d3c2fd5acba53",
 
 	"keys new": "--name ci > ci.pub", "keys add": "ci.pub", "keys rotate": "publisher", "keys revoke": "ci", "keys offboard": "second", "keys threshold": "publisher 2",
 	"tokens create": "ci --role publisher > ci.token", "tokens revoke": "ID", "move": "https://new.example.com",
