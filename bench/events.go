@@ -25,6 +25,7 @@ var mostEvents = flag.Int("events", 10_000_000, "store `N` events, at about 1.2 
 
 const (
 	eventsPerSecond = 20_000
+	uploaders       = 10_000
 	// rareCommand is in one event alone, the oldest, and is made of words that many others have.
 	rareCommand = "terraform destroy -target=module.billing"
 )
@@ -32,8 +33,10 @@ const (
 func init() {
 	const about = "simulated devices upload a month of tool calls, 100 to a request, and an admin searches them"
 	add("events-sqlite", about, func(r *run) { r.events(rig.New(r)) })
-	add("events-postgres", about+"; on PostgreSQL, whose CPU is not counted", func(r *run) {
-		r.events(rig.New(r, "--database", testenv.StartPostgres(r).NewDatabase()))
+	add("events-postgres", about+"; on two replicas and PostgreSQL, whose own CPU is not counted", func(r *run) {
+		r.Setenv("POLICY_SERVER_DATABASE", testenv.StartPostgres(r).NewDatabase())
+		company := rig.New(r)
+		r.events(company, rig.StartServer(r, company.Server.Data))
 	})
 }
 
@@ -62,19 +65,22 @@ func madeUpCall(device int, at time.Time) event.Record {
 	return event.Record{Time: at, User: user, UID: "1000", Event: e}
 }
 
-func (r *run) events(company *rig.Company) {
+func (r *run) events(company *rig.Company, replicas ...*rig.Server) {
 	const perRequest, period = 100, 29 * day
 	company.Push(rig.Settings("auto")).OK()
-	count := max(min(*mostDevices, *mostEvents/perRequest), 1)
-	devices, rounds := r.join(company, &fleetsim.Fleet{Via: r.newBalancer(256)}, count), max(*mostEvents/perRequest/count, 1)
+	count := max(min(*mostDevices, uploaders, *mostEvents/perRequest), 1)
+	balancer, processes := r.newBalancer(256), []*rig.Process{company.Server.Process}
+	balancer.spread(append(replicas, company.Server))
+	for _, replica := range replicas {
+		processes = append(processes, replica.Process)
+	}
+	devices, rounds := r.join(company, &fleetsim.Fleet{Via: balancer}, count), max(*mostEvents/perRequest/count, 1)
 	start, total := time.Now().Add(-period), rounds*count*perRequest
 	rare := madeUpCall(0, start)
 	rare.Command = rareCommand
 	r.check(devices[0].Upload(r.Context(), []event.Record{rare}))
 
-	pid := company.Server.Cmd.Process.Pid
-	before := r.cpu(pid)
-	wall := timed(func() {
+	cost := r.costOf(processes, func() {
 		for round := range rounds {
 			var uploads errgroup.Group
 			uploads.SetLimit(64)
@@ -91,8 +97,8 @@ func (r *run) events(company *rig.Company) {
 		}
 	})
 	rate := func(spent time.Duration) int { return int(float64(total) / spent.Seconds()) }
-	line(fmt.Sprintf("%d events from %d devices, stored a second", total, count), rate(wall), "", "", fmt.Sprintf("%d: %s", eventsPerSecond, verdict(rate(wall) >= eventsPerSecond)))
-	figure("… for each second of the server's CPU", rate(r.cpu(pid)-before))
+	line(fmt.Sprintf("%d events from %d devices, stored a second", total, count), rate(cost.wall), "", "", fmt.Sprintf("%d: %s", eventsPerSecond, verdict(rate(cost.wall) >= eventsPerSecond)))
+	figure("… for each second of the server's CPU", rate(cost.serverCPU))
 	if file, err := os.Stat(filepath.Join(company.Server.Data, "policy.db")); err == nil {
 		figure("… the database", size(file.Size()))
 	}
