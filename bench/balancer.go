@@ -32,7 +32,7 @@ func (r *run) newBalancer(devices int) *balancer {
 			}
 			return new(net.Dialer).DialContext(ctx, network, address)
 		}
-		b.connections = append(b.connections, &http.Transport{Protocols: h2c, MaxConnsPerHost: 1, DisableCompression: true, DialContext: dial})
+		b.connections = append(b.connections, &http.Transport{Protocols: h2c, MaxConnsPerHost: 1, DialContext: dial})
 	}
 	r.Cleanup(b.close)
 	return b

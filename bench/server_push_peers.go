@@ -58,7 +58,7 @@ func (r *run) releasedPush() pushCost {
 // The floor's messages are about as long as those of a push, and as few are under way at once.
 const (
 	bareReportSize = 3 << 10
-	bareOfferSize  = 16 << 10
+	bareOfferSize  = 2 << 10
 	bareAtOnce     = 1000
 )
 

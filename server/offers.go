@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"fmt"
 	"maps"
@@ -24,6 +25,29 @@ const maxOffers = 64 << 20
 // maxHeld bounds the bundles of a device that an offer takes into account.
 const maxHeld = 16
 
+// encodedOffer is an offer as it is sent. The tar file of a small update shrinks to a fifth.
+type encodedOffer struct{ plain, gzipped []byte }
+
+func newEncodedOffer(plain []byte) *encodedOffer {
+	var gzipped bytes.Buffer
+	w := gzip.NewWriter(&gzipped)
+	_, _ = w.Write(plain) // cannot fail on a buffer
+	_ = w.Close()
+	return &encodedOffer{plain, gzipped.Bytes()}
+}
+
+// noOffer ends a reply whose headers are sent already.
+var noOffer = sync.OnceValue(func() *encodedOffer { return newEncodedOffer(nil) })
+
+func (e *encodedOffer) body(gzipped bool) []byte {
+	if gzipped {
+		return e.gzipped
+	}
+	return e.plain
+}
+
+func (e *encodedOffer) size() int { return cap(e.plain) + cap(e.gzipped) }
+
 // offers encodes each reply once: a fleet needs few distinct ones.
 type offers struct {
 	archive  *archive
@@ -31,11 +55,11 @@ type offers struct {
 	encoding singleflight.Group
 
 	mu      sync.Mutex
-	encoded map[string][]byte
+	encoded map[string]*encodedOffer
 	size    int
 }
 
-func (o *offers) encode(ctx context.Context, repo *repository, poll wire.Poll, device bundle.Device, advance, wantReport bool) ([]byte, error) {
+func (o *offers) encode(ctx context.Context, repo *repository, poll wire.Poll, device bundle.Device, advance, wantReport bool) (*encodedOffer, error) {
 	lacked := repo.lackedBundles(poll, device, advance)
 	names := repo.lackedFiles(poll, lacked)
 	var held []bundle.Digest
@@ -58,22 +82,23 @@ func (o *offers) encode(ctx context.Context, repo *repository, poll wire.Poll, d
 		if len(pack) > 0 {
 			offer.Files[wire.PackEntry] = pack
 		}
-		var encoded bytes.Buffer
-		if err := offer.Encode(&encoded); err != nil {
+		var plain bytes.Buffer
+		if err := offer.Encode(&plain); err != nil {
 			return nil, err
 		}
-		o.remember(key, encoded.Bytes())
-		return encoded.Bytes(), nil
+		encoded := newEncodedOffer(plain.Bytes())
+		o.remember(key, encoded)
+		return encoded, nil
 	})
-	encoded, _ = result.([]byte)
+	encoded, _ = result.(*encodedOffer)
 	return encoded, err
 }
 
-func (o *offers) remember(key string, encoded []byte) {
+func (o *offers) remember(key string, encoded *encodedOffer) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.size += cap(encoded); o.encoded == nil || o.size > maxOffers {
-		o.encoded, o.size = map[string][]byte{}, cap(encoded)
+	if o.size += encoded.size(); o.encoded == nil || o.size > maxOffers {
+		o.encoded, o.size = map[string]*encodedOffer{}, encoded.size()
 	}
 	o.encoded[key] = encoded
 }

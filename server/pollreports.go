@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -33,12 +34,12 @@ func (s *pollService) pollWithReport(w http.ResponseWriter, r *http.Request, id 
 		return err
 	}
 	defer s.limits.Close(id)
-	w.Header().Set("Content-Type", offerType)
+	gzipped := setOfferHeaders(w, r)
 	if poll.offer == nil {
 		_ = http.NewResponseController(w).Flush() // the device has gone
 		_ = s.hold(r, poll)                       // the status is sent, so the device hears of an error in its next poll
 	}
-	_, _ = deadlineWriter{w}.Write(poll.offer)
+	_, _ = deadlineWriter{w}.Write(cmp.Or(poll.offer, noOffer()).body(gzipped))
 	return nil
 }
 

@@ -28,18 +28,15 @@ type pollService struct {
 	stopping     <-chan struct{}
 }
 
-const (
-	// maxPollSize bounds what a waiting device keeps in memory. It has room for the digests of 1,900 bundles.
-	maxPollSize = 128 << 10
-	offerType   = "application/x-tar"
-)
+// maxPollSize bounds what a waiting device keeps in memory. It has room for the digests of 1,900 bundles.
+const maxPollSize = 128 << 10
 
 // openPoll is a poll that has yet to be answered.
 type openPoll struct {
 	wire.Poll
 	device    bundle.DeviceID
 	announced <-chan struct{}
-	offer     []byte // nil while there is nothing new
+	offer     *encodedOffer // nil while there is nothing new
 }
 
 // serve takes a poll that is signed, or that carries a report.
@@ -78,10 +75,19 @@ func (s *pollService) signedPoll(w http.ResponseWriter, r *http.Request, device 
 		w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
-	w.Header().Set("Content-Type", offerType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(poll.offer)))
-	_, _ = deadlineWriter{w}.Write(poll.offer) // the device has gone
+	reply := poll.offer.body(setOfferHeaders(w, r))
+	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
+	_, _ = deadlineWriter{w}.Write(reply) // the device has gone
 	return nil
+}
+
+// setOfferHeaders reports whether the reply is to be compressed.
+func setOfferHeaders(w http.ResponseWriter, r *http.Request) (gzipped bool) {
+	w.Header().Set("Content-Type", "application/x-tar")
+	if gzipped = r.Header.Get("Accept-Encoding") == "gzip"; gzipped { // as the agent writes it
+		w.Header().Set("Content-Encoding", "gzip")
+	}
+	return gzipped
 }
 
 // open looks for an offer at once. It catches up before it makes one, because the device may have had a newer one from another replica.
@@ -130,14 +136,18 @@ func (s *pollService) hold(r *http.Request, poll *openPoll) (err error) {
 		case <-r.Context().Done():
 			return nil
 		}
-		poll.offer, err = s.offer(r.Context(), poll, "", ending || isWitness(poll.device, s.replica.fleet.Len()))
+		tellCheckpoint := ending || isWitness(poll.device, s.replica.fleet.Len())
+		err = s.workers.Run(func() (err error) {
+			poll.offer, err = s.offer(r.Context(), poll, "", tellCheckpoint)
+			return err
+		})
 	}
 	return err
 }
 
 // offer returns nil if there is nothing new for a device, and the server has the report that head names.
 // A checkpoint alone counts as new only if tellCheckpoint is set.
-func (s *pollService) offer(ctx context.Context, poll *openPoll, head bundle.Digest, tellCheckpoint bool) ([]byte, error) {
+func (s *pollService) offer(ctx context.Context, poll *openPoll, head bundle.Digest, tellCheckpoint bool) (*encodedOffer, error) {
 	repo := s.replica.repository.Load()
 	device, err := s.replica.fleet.Get(ctx, poll.device)
 	if err != nil {

@@ -6,8 +6,6 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -17,16 +15,7 @@ const (
 	spareFiles = 128
 	// grace is how long a connection has to show its credentials when the server is full.
 	grace = 2 * time.Second
-	// manyConnections is the number from which their buffers take most of the process's memory.
-	manyConnections = 8000
 )
-
-// collectSooner lets the heap grow by half between collections, instead of doubling: connections' buffers cost the collector little.
-var collectSooner = sync.OnceFunc(func() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
-})
 
 // connLimiter is a listener that never runs out of files. When it is full it closes the connection that has longest been idle, or anonymous.
 type connLimiter struct {
@@ -94,9 +83,7 @@ func (c *connLimiter) admit(conn net.Conn) bool {
 		oldest.Value.(*trackedConn).close()
 	}
 	c.open[conn] = &trackedConn{limiter: c, conn: conn}
-	if c.open[conn].markClosable(); len(c.open) == manyConnections {
-		go collectSooner()
-	}
+	c.open[conn].markClosable()
 	return true
 }
 

@@ -1,4 +1,4 @@
-// Package listen puts a handler on the network, with TLS unless that is safe to close out.
+// Package listen puts a handler on the network, with TLS unless that is safe to leave out.
 package listen
 
 import (
@@ -21,7 +21,7 @@ type Endpoint struct {
 	Address           string
 	CertFile, KeyFile string
 	BehindProxy       bool
-	Waiting           int // how manyConnections connections may be held for long, if the limit on open files allows
+	Waiting           int // how many connections may be held for long, if the limit on open files allows
 }
 
 // Listener is an open port.
@@ -63,7 +63,7 @@ func (e Endpoint) Listen(log *slog.Logger) (*Listener, error) {
 	return &Listener{limiter, server}, nil
 }
 
-// Capacity returns how manyConnections connections can be open at once.
+// Capacity returns how many connections can be open at once.
 func (l *Listener) Capacity() int { return l.Listener.(*connLimiter).capacity }
 
 // URL returns the address of the open port.

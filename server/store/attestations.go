@@ -31,38 +31,54 @@ func (s *Store) Deliver(ctx context.Context, d Delivery) (revised bool, err erro
 	if err != nil {
 		return false, err
 	}
-	revision, err := s.edit(ctx, d.Device, func(b *batch) (int64, error) {
-		heard, err := d.insert(b)
-		if err != nil || heard.IsZero() || d.Summary == nil {
-			return 0, err
-		}
-		followed, err := b.change(`UPDATE devices SET heard = $1, summary = $2, revision = revision + 1 WHERE id = $3 AND revision = $4`,
-			millis(heard), summary, d.Device, d.Base)
-		if err == nil && !followed {
-			err = ErrConflict
-		}
-		return d.Base + 1, err
+	var added bool // in the last attempt
+	_, err = s.edit(ctx, d.Device, func(b *batch) (int64, error) {
+		added = false
+		return 0, d.insert(b, func(heard time.Time) error {
+			if added = !heard.IsZero() && d.Summary != nil; !added {
+				return nil
+			}
+			return d.revise(b, heard, summary)
+		})
 	})
-	return revision > 0 && err == nil, err
+	return err == nil && added, err
 }
 
-// insert returns when the last attestation that is new was received.
-func (d Delivery) insert(b *batch) (heard time.Time, err error) {
-	for _, a := range d.Attestations {
-		added, err := b.change(`INSERT INTO attestations (device, epoch, seq, slot, heartbeat, signed, received, payload, sig)
+// insert tells then when the last attestation that is new was received.
+func (d Delivery) insert(b *batch, then func(heard time.Time) error) error {
+	var heard time.Time
+	for i, a := range d.Attestations {
+		row := []any{d.Device, a.Epoch, a.Seq, a.slot(), a.Heartbeat != nil, millis(a.Time), millis(a.Received), a.Envelope.Payload, a.Envelope.Signatures[0].Sig}
+		received, last := a.Received, i == len(d.Attestations)-1
+		err := b.queue(`INSERT INTO attestations (device, epoch, seq, slot, heartbeat, signed, received, payload, sig)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 			ON CONFLICT (device, epoch, seq, slot) DO UPDATE
 			SET signed = excluded.signed, received = excluded.received, payload = excluded.payload, sig = excluded.sig
-			WHERE excluded.signed > attestations.signed`,
-			d.Device, a.Epoch, a.Seq, a.slot(), a.Heartbeat != nil, millis(a.Time), millis(a.Received), a.Envelope.Payload, a.Envelope.Signatures[0].Sig)
+			WHERE excluded.signed > attestations.signed`, row, func(added bool) error {
+			if added {
+				heard = received
+			}
+			if last {
+				return then(heard)
+			}
+			return nil
+		})
 		if err != nil {
-			return heard, err
-		}
-		if added {
-			heard = a.Received
+			return err
 		}
 	}
-	return heard, nil
+	return nil
+}
+
+func (d Delivery) revise(b *batch, heard time.Time, summary []byte) error {
+	const update = `UPDATE devices SET heard = $1, summary = $2, revision = revision + 1 WHERE id = $3 AND revision = $4`
+	return b.queue(update, []any{millis(heard), summary, d.Device, d.Base}, func(followed bool) error {
+		if !followed {
+			return ErrConflict
+		}
+		b.revised[d.Device] = d.Base + 1
+		return nil
+	})
 }
 
 func (a Attested) slot() string {

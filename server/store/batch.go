@@ -9,6 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
 	"example.com/policyd/bundle"
 )
 
@@ -17,6 +21,9 @@ const (
 	maxBatch = 1000
 	// batchPatience is how long a transaction may take before the database is taken to be away.
 	batchPatience = time.Minute
+	// After a commit that edits shared, the next waits gatherEach for each of them, up to maxGather. Under load commits are then few and large.
+	gatherEach = time.Millisecond
+	maxGather  = 40 * time.Millisecond
 )
 
 // edit is a change to one device. apply may run more than once, and returns the device's new revision, or 0 if nothing changed.
@@ -31,6 +38,8 @@ type edit struct {
 
 // edits wait for the commit that is under way.
 type edits struct {
+	gather time.Duration // the longest pause between commits
+
 	mu         sync.Mutex
 	waiting    []*edit
 	committing bool
@@ -61,7 +70,9 @@ func (s *Store) commitEdits(queue *edits) {
 	for next := queue.take(); len(next) > 0; next = queue.take() {
 		// Replicas that lock devices in one order do not deadlock.
 		slices.SortStableFunc(next, func(a, b *edit) int { return cmp.Compare(a.device, b.device) })
-		s.commit(next)
+		if s.commit(next); len(next) > 1 && len(next) < maxBatch {
+			time.Sleep(min(time.Duration(len(next))*gatherEach, queue.gather))
+		}
 	}
 }
 
@@ -81,18 +92,17 @@ func (s *Store) commit(edits []*edit) {
 	ctx, cancel := context.WithTimeout(context.Background(), batchPatience)
 	defer cancel()
 	var editErr error
-	err := s.write(ctx, func(tx *sql.Tx) error {
-		b, changed := s.newBatch(ctx, tx), Revisions{}
-		for _, e := range edits {
-			if e.revision, editErr = e.apply(b); editErr != nil {
+	conn, err := s.writer.Conn(ctx)
+	if err == nil {
+		err = s.writeOn(ctx, conn.BeginTx, func(tx *sql.Tx) error {
+			b := s.newBatch(ctx, tx)
+			if editErr = b.apply(conn, edits); editErr != nil {
 				return editErr
 			}
-			if e.revision > 0 {
-				changed[e.device] = e.revision
-			}
-		}
-		return journal(ctx, tx, changed)
-	})
+			return journal(ctx, tx, b.revised)
+		})
+		_ = conn.Close()
+	}
 	if half := len(edits) / 2; editErr != nil && half > 0 && ctx.Err() == nil {
 		s.commit(edits[:half])
 		s.commit(edits[half:])
@@ -109,15 +119,53 @@ type batch struct {
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
 	insertRows int // in one statement
+
+	revised  Revisions
+	pipeline *pgx.Batch // statements that have yet to be sent to PostgreSQL; nil in SQLite
 }
 
 // newBatch inserts many rows at once in PostgreSQL, to save round trips, and few in SQLite, whose driver is slow with many parameters.
 func (s *Store) newBatch(ctx context.Context, tx *sql.Tx) *batch {
-	b := &batch{ctx: s.statementContext(ctx), tx: tx, statements: map[string]*sql.Stmt{}, insertRows: 2}
+	b := &batch{ctx: s.statementContext(ctx), tx: tx, statements: map[string]*sql.Stmt{}, insertRows: 2, revised: Revisions{}}
 	if s.postgres {
-		b.insertRows = 64
+		b.insertRows, b.pipeline = 64, new(pgx.Batch)
 	}
 	return b
+}
+
+// apply makes some edits, and runs what they queue. conn is the transaction's.
+func (b *batch) apply(conn *sql.Conn, edits []*edit) error {
+	for _, e := range edits {
+		var err error
+		if e.revision, err = e.apply(b); err != nil {
+			return err
+		}
+		if e.revision > 0 {
+			b.revised[e.device] = e.revision
+		}
+	}
+	for b.pipeline != nil && b.pipeline.Len() > 0 {
+		sent := b.pipeline
+		b.pipeline = new(pgx.Batch)
+		if err := conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(b.ctx, sent).Close() }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// queue is [batch.change] for an edit that need not wait for the result, which goes to then.
+// PostgreSQL gets the queued statements of all edits in one round trip, and what their results queue in the next.
+func (b *batch) queue(query string, args []any, then func(changed bool) error) error {
+	if b.pipeline != nil {
+		b.pipeline.Queue(query, args...).Exec(func(result pgconn.CommandTag) error { return then(result.RowsAffected() > 0) })
+		return nil
+	}
+	changed, err := b.change(query, args...)
+	if err != nil {
+		return err
+	}
+	return then(changed)
 }
 
 func (b *batch) prepare(query string) (statement *sql.Stmt, err error) {

@@ -82,7 +82,21 @@ func (*failoverWatch) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.Tr
 }
 
 func (f *failoverWatch) TraceQueryEnd(_ context.Context, _ *pgx.Conn, query pgx.TraceQueryEndData) {
-	if refusal, ok := errors.AsType[*pgconn.PgError](query.Err); ok && refusal.Code == codeReadOnly {
+	f.note(query.Err)
+}
+
+func (*failoverWatch) TraceBatchStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceBatchStartData) context.Context {
+	return ctx
+}
+
+func (*failoverWatch) TraceBatchQuery(context.Context, *pgx.Conn, pgx.TraceBatchQueryData) {}
+
+func (f *failoverWatch) TraceBatchEnd(_ context.Context, _ *pgx.Conn, batch pgx.TraceBatchEndData) {
+	f.note(batch.Err)
+}
+
+func (f *failoverWatch) note(err error) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == codeReadOnly {
 		f.refusals.Add(1)
 	}
 }

@@ -53,7 +53,7 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	if IsPostgres(location) {
 		open = openPostgres
 	}
-	s := new(Store)
+	s := &Store{edits: edits{gather: maxGather}}
 	if err := open(ctx, s, location); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the database: %w", err), s.Close())
 	}
@@ -100,7 +100,12 @@ func (s *Store) CheckWritable(ctx context.Context) error {
 
 // write runs change in one transaction, which is durable, and announced to the replicas, when write returns nil.
 func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
-	tx, err := s.writer.BeginTx(ctx, nil)
+	return s.writeOn(ctx, s.writer.BeginTx, change)
+}
+
+// writeOn is [Store.write] with a choice of connection.
+func (s *Store) writeOn(ctx context.Context, begin func(context.Context, *sql.TxOptions) (*sql.Tx, error), change func(*sql.Tx) error) error {
+	tx, err := begin(ctx, nil)
 	if err != nil {
 		return err
 	}
