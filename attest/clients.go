@@ -102,8 +102,8 @@ type ClientTotals struct {
 // FleetClients holds the totals by client.
 type FleetClients map[string]*ClientTotals
 
-// Add counts one device's clients.
-func (f FleetClients) Add(list Clients) {
+// Add counts some devices that all have the same clients.
+func (f FleetClients) Add(list Clients, devices int) {
 	for _, c := range list {
 		if !c.Present {
 			continue
@@ -114,12 +114,12 @@ func (f FleetClients) Add(list Clients) {
 			totals = &ClientTotals{Strength: row.Strength, Versions: Versions{}}
 			f[c.Name] = totals
 		}
-		if totals.Present++; c.Governed {
-			totals.Governed++
+		if totals.Present += devices; c.Governed {
+			totals.Governed += devices
 		}
 		if c.SeenRunning {
-			totals.SeenRunning++
-			totals.Versions[cmp.Or(c.Version, UnknownVersion)]++
+			totals.SeenRunning += devices
+			totals.Versions[cmp.Or(c.Version, UnknownVersion)] += devices
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
@@ -39,7 +40,7 @@ const (
 )
 
 // predicateType names a kind of statement, at this format version.
-func predicateType(kind string) string { return fmt.Sprintf("urn:policyd:%s:v%d", kind, Format) }
+func predicateType(kind string) string { return "urn:policyd:" + kind + ":v" + strconv.Itoa(Format) }
 
 // Envelope is a DSSE envelope around an in-toto statement, signed with ECDSA P-256 and SHA-256.
 type Envelope struct {

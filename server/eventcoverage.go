@@ -26,7 +26,8 @@ type eventCoverage struct {
 	retention time.Duration
 
 	mu       sync.Mutex
-	sources  map[bundle.DeviceID]store.EventSource // a copy of the store's
+	sources  []store.EventSource                   // a copy of the store's, by each member's position
+	unplaced map[bundle.DeviceID]store.EventSource // read from the store, and not yet in sources
 	revision int64
 }
 
@@ -62,15 +63,16 @@ func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.revision, err = s.store.UpdateEventSources(ctx, s.sources, s.revision); err != nil {
+	if err := s.update(ctx); err != nil {
 		return c, err
 	}
+	capped := s.budgets.OverBudget()
 	for _, m := range view.Members {
-		if view.Standing(m) != api.Active || !selects(filter, view, m) {
+		if view.Standing(m) != api.Active || !selects(&filter, &view, m) {
 			continue
 		}
 		c.Devices++
-		source := s.sources[m.ID]
+		source := &s.sources[m.Position()]
 		switch source.Upload {
 		case event.UploadAll:
 			c.All++
@@ -83,12 +85,30 @@ func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added
 		countIf(&c.Ungoverned, m.HasUngoverned(filter.Client))
 		countIf(&c.Late, source.Since.After(c.Since))
 		countIf(&c.Behind, source.Complete.Before(completeBy))
-		countIf(&c.Capped, s.budgets.OverBudget(m.ID))
+		countIf(&c.Capped, capped[m.ID])
 		countIf(&c.Lossy, source.Lost.After(c.Since))
 		countIf(&c.Interrupted, source.Interrupted.After(c.Since))
 		added(m.ID, &c)
 	}
 	return c, nil
+}
+
+// update reads the sources that have changed.
+func (s *eventCoverage) update(ctx context.Context) (err error) {
+	if s.revision, err = s.store.UpdateEventSources(ctx, s.unplaced, s.revision); err != nil {
+		return err
+	}
+	waiting := map[bundle.DeviceID]store.EventSource{}
+	s.sources = append(s.sources, make([]store.EventSource, s.replica.fleet.Len()-len(s.sources))...)
+	for id, source := range s.unplaced {
+		if m := s.replica.fleet.Held(id); m != nil && m.Position() < len(s.sources) {
+			s.sources[m.Position()] = source
+		} else { // it has just joined
+			waiting[id] = source
+		}
+	}
+	s.unplaced = waiting
+	return nil
 }
 
 func countIf(count *int, holds bool) {
@@ -97,7 +117,7 @@ func countIf(count *int, holds bool) {
 	}
 }
 
-func selects(filter api.EventFilter, view fleet.View, m *fleet.Member) bool {
+func selects(filter *api.EventFilter, view *fleet.View, m *fleet.Member) bool {
 	return (filter.Group == "" || strings.EqualFold(filter.Group, view.Group(m))) &&
 		(filter.Device == "" || strings.EqualFold(filter.Device, string(m.ID)) || strings.EqualFold(filter.Device, m.Facts().Name))
 }

@@ -60,7 +60,7 @@ func (s *evidenceService) writeDevices(ctx context.Context, w *evidence.Writer, 
 }
 
 func (s *evidenceService) fillPage(ctx context.Context, p historyPage, period report.Period) error {
-	err := s.store.FillHistories(ctx, p.devices, period.From, period.To)
+	err := s.fill(ctx, p.devices, period)
 	if err != nil && !errors.Is(err, store.ErrTooMuchEvidence) {
 		return err
 	}
@@ -68,21 +68,34 @@ func (s *evidenceService) fillPage(ctx context.Context, p historyPage, period re
 	return nil
 }
 
-// writePage fetches what the page lacks, one device at a time. Where a device drifted or its chain broke lately,
-// it goes further back, so that even a report on one moment shows that.
-func (s *evidenceService) writePage(ctx context.Context, w *evidence.Writer, devices []*report.History, filled bool, period report.Period) error {
-	for i, h := range devices {
+// fill fetches attestations. Where a device drifted or its chain broke lately, it goes further back, so that even a report on one moment shows that.
+func (s *evidenceService) fill(ctx context.Context, devices []*report.History, period report.Period) error {
+	lookback := period.From.Add(-report.Lookback)
+	var regular, irregular []*report.History
+	for _, h := range devices {
 		member, err := s.replica.fleet.Get(ctx, h.ID)
 		if err != nil {
 			return err
 		}
-		if lookback := period.From.Add(-report.Lookback); member.Summary != nil && member.Summary.Irregular.After(lookback) {
-			err = s.store.FillHistories(ctx, devices[i:i+1], lookback, period.To)
-		} else if !filled {
-			err = s.store.FillHistories(ctx, devices[i:i+1], period.From, period.To)
+		if member.Summary != nil && member.Summary.Irregular.After(lookback) {
+			irregular = append(irregular, h)
+		} else {
+			regular = append(regular, h)
 		}
-		if err != nil {
-			return err
+	}
+	if err := s.store.FillHistories(ctx, regular, period.From, period.To); err != nil {
+		return err
+	}
+	return s.store.FillHistories(ctx, irregular, lookback, period.To)
+}
+
+// writePage writes some devices. If they were too much to fetch together, it fetches one at a time.
+func (s *evidenceService) writePage(ctx context.Context, w *evidence.Writer, devices []*report.History, filled bool, period report.Period) error {
+	for i, h := range devices {
+		if !filled {
+			if err := s.fill(ctx, devices[i:i+1], period); err != nil {
+				return err
+			}
 		}
 		if err := w.Device(h); err != nil {
 			return err

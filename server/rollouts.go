@@ -100,7 +100,7 @@ func (s *rolloutService) enforcing(latest *bundle.Manifest, now time.Time) iter.
 	return func(yield func(rollout.Device) bool) {
 		replaced := s.replica.fleet.Replaced(latest, now)
 		for _, m := range s.replica.fleet.Members() {
-			if fleet.Standing(m, latest) != api.Active || replaced[m.ID] || m.Summary != nil && m.Summary.ReportOnly {
+			if fleet.Standing(m, latest) != api.Active || replaced.Has(m) || m.Summary != nil && m.Summary.ReportOnly {
 				continue
 			}
 			d := rolloutDevice(m)

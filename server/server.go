@@ -142,7 +142,7 @@ func newServer(data *store.Store, options Options) *Server {
 
 	eventBudgets := new(load.Devices)
 	s.eventUploads = &eventUploadService{store: data, replica: replica, budgets: eventBudgets, room: semaphore.NewWeighted(maxUploadBytes), retention: options.EventRetention}
-	coverage := &eventCoverage{store: data, replica: replica, budgets: eventBudgets, retention: options.EventRetention, sources: map[bundle.DeviceID]store.EventSource{}}
+	coverage := &eventCoverage{store: data, replica: replica, budgets: eventBudgets, retention: options.EventRetention, unplaced: map[bundle.DeviceID]store.EventSource{}}
 	s.eventSearch = &eventSearchService{store: data, replica: replica, coverage: coverage, running: semaphore.NewWeighted(maxEventSearches), recorded: map[string]time.Time{}}
 
 	s.retention = &retention{store: data, fleet: replica.fleet, log: log, period: options.Retention, eventPeriod: options.EventRetention}

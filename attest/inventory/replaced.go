@@ -67,6 +67,6 @@ func (e *Enrolment) needsAnAdmin() bool {
 	if e.Seen == nil {
 		return false
 	}
-	serial := SerialKey(e.Facts.Serial)
-	return e.Seen.Failure != nil || e.Seen.Drifted() || e.Seen.Conflict != "" || serial != "" && serial != SerialKey(e.Serial)
+	elsewhere := e.Facts.Serial != e.Serial && !slices.Contains([]string{"", SerialKey(e.Serial)}, SerialKey(e.Facts.Serial))
+	return e.Seen.Failure != nil || e.Seen.Drifted() || e.Seen.Conflict != "" || elsewhere
 }

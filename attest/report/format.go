@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"example.com/policyd/problem"
 )
 
@@ -35,9 +38,7 @@ func ParseFormat(name string) (Format, error) {
 }
 
 func jsonRow(b *bytes.Buffer, d *Device, _ Period) error {
-	err := json.NewEncoder(b).Encode(d)
-	b.Truncate(max(b.Len()-1, 0))
-	return err
+	return jsonv2.MarshalWrite(b, d, jsonv1.DefaultOptionsV1())
 }
 
 // writeJSON prints the summary indented, and then each device on one line.

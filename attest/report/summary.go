@@ -143,7 +143,7 @@ func (s *Summary) add(d *Device) {
 		count(&f.OldCopilot, d.OldCopilot)
 		count(&f.Unlisted, d.Unlisted)
 		count(&f.Ungoverned, len(d.Clients.Ungoverned()) > 0)
-		f.Clients.Add(d.Clients)
+		f.Clients.Add(d.Clients, 1)
 	}
 	count(&f.Excepted, len(d.Excepted) > 0)
 	count(&f.Outranked, len(d.Outranking) > 0)

@@ -16,7 +16,7 @@ func (m *Member) appendClients(list attest.Clients) attest.Clients {
 }
 
 // matchesClients applies the query's Client and Ungoverned.
-func (q Query) matchesClients(m *Member) bool {
+func (q *Query) matchesClients(m *Member) bool {
 	return q.Client == "" && !q.Ungoverned || slices.ContainsFunc(m.appendClients(nil), func(c attest.ClientStatus) bool {
 		return c.Present && (q.Client == "" || strings.EqualFold(c.Name, q.Client)) && (!q.Ungoverned || !c.Governed)
 	})
@@ -24,7 +24,7 @@ func (q Query) matchesClients(m *Member) bool {
 
 // HasUngoverned reports whether the device has a client that the policy does not govern: the named one, or any.
 func (m *Member) HasUngoverned(client string) bool {
-	return Query{Client: client, Ungoverned: true}.matchesClients(m)
+	return m.derived().ungoverned && (&Query{Client: client, Ungoverned: true}).matchesClients(m)
 }
 
 // matchesVersion reports whether version is want, or belongs to it as 1.2.3 does to 1.2.

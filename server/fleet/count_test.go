@@ -176,13 +176,13 @@ func TestTheServerAndAnArchiveCountTheSameMachines(t *testing.T) {
 
 func (h *history) checkNothingIsHidden(draw *rapid.T, view fleet.View) {
 	for _, m := range view.Members {
-		if view.Replaced[m.ID] && (m.Summary.Seen.Drift != "" || m.Summary.Cloned) {
+		if view.Replaced.Has(m) && (m.Summary.Seen.Drift != "" || m.Summary.Cloned) {
 			draw.Fatalf("%s is hidden, and last said %+v", m.Name, m.Summary)
 		}
 	}
 	for _, c := range h.computers {
 		isListed := func(m inventory.Machine) bool { return m.Name == c.name }
-		if c.device == nil || !view.Replaced[c.device.ID] {
+		if c.device == nil || !view.Replaced.Has(view.Members[slices.Index(h.devices, c.device)]) {
 			continue
 		}
 		// The device that a computer really runs is hidden. That takes a serial number which another computer has too.

@@ -30,14 +30,14 @@ func lostBlocks(releases attest.Releases, live attest.LiveRules) bundle.Directiv
 
 // directable reports whether blocks and grants can reach every agent on a device.
 // One whose bundle is not on record, as after a restore, is not known to be out of reach.
-func directable(s *store.Summary) bool {
+func directable(s *store.Summary, ungoverned bool) bool {
 	switch seen := &s.Seen; {
 	case s.LiveRelease == 0 || s.ReportOnly:
 		return false
 	case seen.Guard == "":
 		return seen.Unexamined
 	default:
-		return seen.Conflict == "" && len(seen.AppendClients(make(attest.Clients, 0, 8), s.Activity).Ungoverned()) == 0
+		return seen.Conflict == "" && !ungoverned
 	}
 }
 
@@ -47,7 +47,7 @@ func (m *Member) Reach(release int64) (directed, undirectable bool) {
 	if s == nil {
 		return false, false
 	}
-	reachable := directable(s)
+	reachable := m.derived().directable
 	return reachable && s.LiveRelease == release && s.Seen.Drift == "", !reachable
 }
 
@@ -57,8 +57,9 @@ type directiveCounts struct {
 	holders map[string]int
 }
 
-func (c *directiveCounts) add(v View, m *Member, status *api.Status) {
-	status.Offline += count(v.Now.Sub(m.Heard) >= attest.MaxGap)
+func (c *directiveCounts) add(v *View, m *Member, status *api.Status) {
+	online := v.Now.Sub(m.Heard) < attest.MaxGap
+	status.Offline += count(!online)
 	s := m.Summary
 	if s == nil {
 		return
@@ -66,7 +67,7 @@ func (c *directiveCounts) add(v View, m *Member, status *api.Status) {
 	directed, undirectable := m.Reach(status.Release)
 	status.Directed += count(directed)
 	status.Undirectable += count(undirectable)
-	if v.Now.Sub(m.Heard) < attest.MaxGap {
+	if online {
 		status.OlderSessions += min(max(s.Activity.OlderSessions, 0), maxOlderSessions)
 	}
 	if !v.Restore.AwaitsRelease() {

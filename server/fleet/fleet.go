@@ -29,6 +29,9 @@ type Member struct {
 	Heard    time.Time
 	Summary  *store.Summary
 	Revision int64 // of its row
+
+	position int // in [Fleet.Members]
+	kept     derived
 }
 
 // Fleet is a copy of the store's roster.
@@ -61,7 +64,7 @@ func (f *Fleet) Follow(ctx context.Context) error {
 	}
 	var behind []bundle.DeviceID
 	for id, revision := range changed {
-		if held := f.held(id); held == nil || held.Revision < revision {
+		if held := f.Held(id); held == nil || held.Revision < revision {
 			behind = append(behind, id)
 		}
 	}
@@ -82,7 +85,8 @@ func (f *Fleet) load(ctx context.Context) error {
 	return err
 }
 
-func (f *Fleet) held(id bundle.DeviceID) *Member {
+// Held returns a device if this copy has it, or nil.
+func (f *Fleet) Held(id bundle.DeviceID) *Member {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	if i, ok := f.index[id]; ok {
@@ -93,7 +97,7 @@ func (f *Fleet) held(id bundle.DeviceID) *Member {
 
 // Get returns a device, or store.ErrNotFound.
 func (f *Fleet) Get(ctx context.Context, id bundle.DeviceID) (*Member, error) {
-	if member := f.held(id); member != nil {
+	if member := f.Held(id); member != nil {
 		return member, nil
 	}
 	return f.Reload(ctx, id)
@@ -108,11 +112,11 @@ func (f *Fleet) Reload(ctx context.Context, id bundle.DeviceID) (*Member, error)
 	if err != nil {
 		return nil, err
 	}
-	return f.held(id), nil
+	return f.Held(id), nil
 }
 
 func (f *Fleet) put(row store.Device) (err error) {
-	held := f.held(row.ID)
+	held := f.Held(row.ID)
 	if held == nil {
 		if held, err = enrolled(row.Receipt); err != nil {
 			return fmt.Errorf("device %s: %w", row.ID, err)
@@ -141,14 +145,17 @@ func enrolled(envelope attest.Envelope) (*Member, error) {
 
 // Keep takes a member as the store has it, unless it knows a later revision.
 func (f *Fleet) Keep(member *Member) {
+	member.kept = member.derive()
+	shared := member.kept.traits.Value()
+	member.Group, member.Platform = shared.group, shared.platform // one copy of each for the fleet
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if i, known := f.index[member.ID]; !known {
-		f.index[member.ID] = len(f.members)
+		f.index[member.ID], member.position = len(f.members), len(f.members)
 		f.serials.add(member.Serial, len(f.members))
 		f.members = append(f.members, member)
 	} else if f.members[i].Revision < member.Revision {
-		f.members[i] = member
+		f.members[i], member.position = member, i
 	}
 }
 
@@ -159,12 +166,15 @@ func (f *Fleet) Len() int {
 	return len(f.members)
 }
 
-// Members returns every device, in no particular order.
+// Members returns every device, in the order that this copy learned of them.
 func (f *Fleet) Members() []*Member {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return slices.Clone(f.members)
 }
+
+// Position returns the member's index in [Fleet.Members], which never changes.
+func (m *Member) Position() int { return m.position }
 
 // Facts returns what the device last said of itself.
 func (m *Member) Facts() attest.Facts {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"maps"
 	"slices"
+	"unique"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
@@ -18,12 +19,8 @@ type panel struct {
 
 // class is all that the verdict on a healthy device depends on, unless a release names it.
 type class struct {
-	group      string
-	bundle     bundle.Digest
-	guard      bundle.GuardMode // missing from a summary that an earlier server made
-	policy     int64
-	directives bundle.Digest
-	band       int // among the percents
+	traits unique.Handle[traits]
+	band   int // among the percents
 }
 
 func (v View) panel() *panel {
@@ -61,9 +58,10 @@ func (p *panel) judge(m *Member) attest.Verdict {
 	if seen.Failure != nil || seen.Drift != "" || seen.Conflict != "" || seen.Release > p.Latest.Version {
 		return p.Judge(m)
 	}
-	c := class{group: m.Group, bundle: seen.Bundle, guard: seen.Guard, policy: seen.Policy, directives: seen.Directives}
+	derived := m.derived()
+	c := class{traits: derived.traits}
 	if len(p.percents) > 0 {
-		band, exact := slices.BinarySearch(p.percents, m.ID.Percentile())
+		band, exact := slices.BinarySearch(p.percents, derived.percentile)
 		c.band = band + count(exact)
 	}
 	verdict, known := p.verdicts[c]

@@ -14,6 +14,7 @@ const unlisted = -1
 type List struct {
 	inventory.Info
 	machines []inventory.Machine
+	texts    []string // to search, for each machine
 	matcher  *inventory.Matcher
 
 	mu      sync.Mutex
@@ -27,7 +28,11 @@ type matched struct {
 
 // NewList indexes a device list.
 func NewList(list *inventory.List) *List {
-	return &List{Info: list.Info, machines: list.Machines, matcher: inventory.NewMatcher(list)}
+	l := &List{Info: list.Info, machines: list.Machines, matcher: inventory.NewMatcher(list), texts: make([]string, len(list.Machines))}
+	for i, m := range list.Machines {
+		l.texts[i] = searchText(m.Name, m.Serial, m.Owner)
+	}
+	return l
 }
 
 func (l *List) match(m *Member) int32 {
@@ -53,7 +58,7 @@ func (l *List) rows(members []*Member) []int32 {
 	return rows
 }
 
-// WithList returns the view with the listed machines that have no active device. The list may be nil.
+// WithList returns the view with the listed machines that have no active device. The view must have every member. The list may be nil.
 func (v View) WithList(list *List) View {
 	if list == nil {
 		return v
@@ -85,24 +90,17 @@ func (v View) Only(keep func(*Member) bool) View {
 	return v
 }
 
-// listed returns what the list says of the member at an index.
-func (v *View) listed(i int) inventory.Machine {
-	if v.list == nil {
-		return inventory.Machine{}
-	}
-	return v.list.machine(v.rows[i])
-}
-
-func (v View) owner(m *Member) string {
-	if v.list == nil {
+// listedText returns what a search can find in the list's row for a member.
+func (v *View) listedText(m *Member) string {
+	if v.list == nil || v.rows[m.position] == unlisted {
 		return ""
 	}
-	return v.list.machine(v.list.match(m)).Owner
+	return v.list.texts[v.rows[m.position]]
 }
 
-func (l *List) machine(row int32) inventory.Machine {
-	if row == unlisted {
-		return inventory.Machine{}
+func (v *View) owner(m *Member) string {
+	if v.list == nil || m.position >= len(v.rows) || v.rows[m.position] == unlisted {
+		return ""
 	}
-	return l.machines[row]
+	return v.list.machines[v.rows[m.position]].Owner
 }

@@ -20,7 +20,7 @@ func TestWhomDirectivesCanReach(t *testing.T) {
 		"ungoverned":      {attest.Observation{Guard: bundle.GuardLogging, Present: []string{"claude"}, Governed: copilot}, false},
 		"after a restore": {attest.Observation{Present: copilot, Governed: []string{}, Unexamined: true}, true},
 	} {
-		if got := directable(&store.Summary{LiveRelease: 1, Seen: c.seen}); got != c.want {
+		if got := (&Member{Summary: &store.Summary{LiveRelease: 1, Seen: c.seen}}).derived().directable; got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

@@ -34,11 +34,17 @@ func (s *serials) add(serial string, member int) {
 	}
 }
 
+// Set is some members of one [Fleet].
+type Set []bool
+
+// Has reports whether a member is in the set.
+func (s Set) Has(m *Member) bool { return m.position < len(s) && s[m.position] }
+
 // Replaced returns the devices whose machine has joined again, as after a reinstall. One that is heard again counts again.
-func (f *Fleet) Replaced(latest *bundle.Manifest, now time.Time) map[bundle.DeviceID]bool {
+func (f *Fleet) Replaced(latest *bundle.Manifest, now time.Time) Set {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	replaced := map[bundle.DeviceID]bool{}
+	replaced := make(Set, len(f.members))
 	var enrolments []inventory.Enrolment
 	for _, indexes := range f.serials.shared {
 		enrolments = enrolments[:0]
@@ -48,7 +54,7 @@ func (f *Fleet) Replaced(latest *bundle.Manifest, now time.Time) map[bundle.Devi
 			}
 		}
 		for id := range inventory.Replaced(enrolments, now) {
-			replaced[id] = true
+			replaced[f.index[id]] = true
 		}
 	}
 	return replaced

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"example.com/policyd/attest"
-	"example.com/policyd/attest/inventory"
 	"example.com/policyd/bundle"
 	"example.com/policyd/server/api"
 )
@@ -29,25 +28,18 @@ type Query struct {
 	Order           []attest.State // of the result; attest.States if empty
 }
 
-func (v *View) matches(q *Query, i int) bool {
-	m := v.Members[i]
-	facts := m.Facts()
-	return (q.AnyStanding || v.Standing(m) == cmp.Or(q.Standing, api.Active)) && matchesVersion(facts.Agent, q.Agent) && q.matchesClients(m) &&
-		(q.OS == "" || facts.OS == q.OS) && (q.Group == "" || v.Group(m) == q.Group) &&
-		(q.Text == "" || q.matchesText(m, v.listed(i)))
+func (v *View) matches(q *Query, m *Member) bool {
+	return (q.AnyStanding || v.Standing(m) == cmp.Or(q.Standing, api.Active)) && (q.Agent == "" || matchesVersion(m.Facts().Agent, q.Agent)) &&
+		q.matchesClients(m) && (q.OS == "" || m.Facts().OS == q.OS) && (q.Group == "" || v.Group(m) == q.Group) && (q.Text == "" || v.matchesText(q.Text, m))
 }
 
-// matchesText also looks at the names that a device has had, and the device list's spelling.
-func (q *Query) matchesText(m *Member, listed inventory.Machine) bool {
-	facts := m.Facts()
-	differs := func(spelling, own string) bool { return spelling != own && q.Finds(spelling) }
-	return strings.HasPrefix(string(m.ID), q.Text) || q.Finds(facts.Name) || q.Finds(facts.Serial) ||
-		differs(m.Name, facts.Name) || differs(listed.Name, facts.Name) || differs(listed.Serial, facts.Serial) || q.Finds(listed.Owner) ||
-		m.Summary != nil && slices.ContainsFunc(m.Summary.EarlierNames, q.Finds)
+// matchesText also looks at the names that a device has had, and its row in the device list.
+func (v *View) matchesText(text string, m *Member) bool {
+	return strings.Contains(m.derived().text, text) || strings.Contains(v.listedText(m), text) || strings.HasPrefix(string(m.ID), text)
 }
 
-// Finds reports whether a name holds the query's text, which must be in lower case.
-func (q *Query) Finds(name string) bool { return strings.Contains(strings.ToLower(name), q.Text) }
+// finds reports whether a name holds the query's text, which must be in lower case.
+func (q *Query) finds(name string) bool { return strings.Contains(strings.ToLower(name), q.Text) }
 
 // match is a device's place in a search.
 type match struct {
@@ -75,8 +67,8 @@ func (v View) Search(q Query) api.Devices {
 	}
 	var first []match // holds the first end matches, so that the rest are never sorted
 	var beyond *match
-	for i, m := range v.Members {
-		if !v.matches(&q, i) {
+	for _, m := range v.Members {
+		if !v.matches(&q, m) {
 			continue
 		}
 		verdict := panel.judge(m)
@@ -84,7 +76,7 @@ func (v View) Search(q Query) api.Devices {
 			continue
 		}
 		page.Total++
-		if found := (match{slices.Index(states, verdict.State), strings.ToLower(m.Facts().Name), m}); beyond == nil || found.compare(*beyond) < 0 {
+		if found := (match{slices.Index(states, verdict.State), m.derived().sortName, m}); beyond == nil || found.compare(*beyond) < 0 {
 			first = append(first, found)
 		}
 		if len(first) > 2*end {
@@ -98,7 +90,7 @@ func (v View) Search(q Query) api.Devices {
 	}
 	if page.Machines = page.Total; q.admitsUnenrolled() {
 		for _, machine := range v.Unenrolled {
-			if q.Text != "" && !q.Finds(machine.Name) && !q.Finds(machine.Serial) && !q.Finds(machine.Owner) {
+			if q.Text != "" && !q.finds(machine.Name) && !q.finds(machine.Serial) && !q.finds(machine.Owner) {
 				continue
 			}
 			if page.Machines++; page.Machines > q.Offset && page.Machines <= end {

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -22,8 +21,8 @@ type View struct {
 	Now       time.Time
 	Limits    attest.Thresholds
 
-	Replaced map[bundle.DeviceID]bool // from [Fleet.Replaced]
-	Rules    map[string]bool          // the guard's rules in the release; no other name is counted
+	Replaced Set             // from [Fleet.Replaced]
+	Rules    map[string]bool // the guard's rules in the release; no other name is counted
 	Restore  api.Restore
 
 	SameSettings rollout.SameSettings
@@ -46,7 +45,7 @@ func (v View) Judge(m *Member) attest.Verdict {
 
 // Standing is [Standing], with the devices that have been replaced told apart.
 func (v View) Standing(m *Member) api.Standing {
-	if v.Replaced[m.ID] {
+	if v.Replaced.Has(m) {
 		return api.Replaced
 	}
 	return Standing(m, v.Latest)
@@ -76,7 +75,7 @@ func (v View) Describe(m *Member) api.Device {
 	}
 	if s := m.Summary; s != nil {
 		d.Release, d.ReportOnly, d.Cloned, d.Stale, d.Seen = s.Seen.Policy, s.ReportOnly, s.Cloned, s.Stale, s.Activity.Seen
-		d.Unblocked = !directable(s) && v.Latest != nil && len(v.Latest.Directives.Blocks().InForce(v.Now)) > 0
+		d.Unblocked = !m.derived().directable && v.Latest != nil && len(v.Latest.Directives.Blocks().InForce(v.Now)) > 0
 	}
 	return d
 }
@@ -89,7 +88,7 @@ func (v View) Status() api.Status {
 	}
 	status.Clients, status.Agents = attest.FleetClients{}, attest.Versions{}
 	panel := v.panel()
-	var clients attest.Clients
+	shared := newTraitCounts(v.Rules)
 	var directives directiveCounts
 	var claims []int64 // of releases above the server's
 	for _, m := range v.Members {
@@ -99,9 +98,9 @@ func (v View) Status() api.Status {
 		}
 		verdict := panel.judge(m)
 		status.Total++
-		directives.add(v, m, &status)
+		directives.add(&v, m, &status)
 		status.States[verdict.State]++
-		status.Groups[m.Group]++
+		shared.add(m)
 		status.Overdue += count(verdict.Overdue)
 		status.OnlyLogging += count(verdict.OnlyLogs())
 		reached := m.Summary != nil && v.reached(&m.Summary.Seen)
@@ -117,16 +116,12 @@ func (v View) Status() api.Status {
 			} else {
 				status.Highest = max(status.Highest, s.Seen.Release)
 			}
-			v.addRules(status.Rules, s.Activity.Rules)
-			clients = m.appendClients(clients[:0])
-			status.Clients.Add(clients)
-			status.Ungoverned += count(len(clients.Ungoverned()) > 0)
-			status.Agents[cmp.Or(s.Facts.Agent, attest.UnknownVersion)]++
 		}
 	}
 	if status.Machines = status.Total + len(v.Unenrolled); len(v.Unenrolled) > 0 {
 		status.States[attest.Unenrolled] = len(v.Unenrolled)
 	}
+	shared.addTo(&status)
 	status.Clients.Trim()
 	status.Agents.Trim()
 	status.Restore, status.LostBlocks = v.Restore, directives.believed(status.Total)
@@ -183,7 +178,9 @@ func (v View) unapplied(m *Member, state attest.State) bool {
 func (v View) Groups() []string {
 	groups := map[string]bool{}
 	for _, m := range v.Members {
-		groups[v.Group(m)] = true
+		if group := v.Group(m); !groups[group] {
+			groups[group] = true
+		}
 	}
 	if v.Latest != nil {
 		for _, policy := range v.Latest.Policies() {
@@ -200,22 +197,4 @@ func count(yes bool) int {
 		return 1
 	}
 	return 0
-}
-
-// maxMatches keeps one device from overflowing the fleet's count for a rule, or making it negative.
-const maxMatches = 1_000_000
-
-func (v View) addRules(totals map[string]api.RuleTotals, device map[string]attest.RuleCount) {
-	bounded := func(n int64) int64 { return min(max(n, 0), maxMatches) }
-	for rule, n := range device {
-		if !v.Rules[rule] {
-			continue
-		}
-		total := totals[rule]
-		total.Devices++
-		total.Denied += bounded(n.Denied)
-		total.Asked += bounded(n.Asked)
-		total.Logged += bounded(n.Logged)
-		totals[rule] = total
-	}
 }

@@ -118,7 +118,7 @@ func TestOnlyAMachineThatJoinedAgainIsReplaced(t *testing.T) {
 			m.ID = bundle.DeviceID(fmt.Sprint(i))
 			f.Keep(&m)
 		}
-		if replaced := f.Replaced(nil, now); len(replaced) != c.replaced || c.replaced > 0 && !replaced["0"] {
+		if replaced := f.Replaced(nil, now); slices.Index(replaced, false) != c.replaced || slices.Contains(replaced[c.replaced:], true) {
 			t.Errorf("%s: %v", name, replaced)
 		}
 	}

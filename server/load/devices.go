@@ -90,11 +90,17 @@ func (d *Devices) Deliver(id bundle.DeviceID, size int, job func() error) error 
 
 func (s share) overBudget(now int64) bool { return s.paidUntil-now > evidenceBurst/evidenceRate }
 
-// OverBudget reports whether [Devices.Deliver] would refuse a device for having sent too much.
-func (d *Devices) OverBudget(id bundle.DeviceID) bool {
+// OverBudget returns the devices that [Devices.Deliver] would refuse for having sent too much.
+func (d *Devices) OverBudget() map[bundle.DeviceID]bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.shares[id].overBudget(time.Now().Unix())
+	over, now := map[bundle.DeviceID]bool{}, time.Now().Unix()
+	for id, s := range d.shares {
+		if s.overBudget(now) {
+			over[id] = true
+		}
+	}
+	return over
 }
 
 // Wait counts a poll as held until [Devices.Woken], if the listener and the server both have room.

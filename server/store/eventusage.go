@@ -76,14 +76,18 @@ func (b *batch) countUses(rows []eventRow) error {
 
 // Usage sums up the rules, or the MCP servers, that most devices have used. The query's time must be a whole hour.
 func (s *Store) Usage(ctx context.Context, query api.SummaryQuery) ([]api.Usage, error) {
-	where, args := `topic = $1 AND happened >= $2`, []any{query.Topic, millis(query.Since), maxUsages}
+	where, args := `topic = $1 AND happened + 0 >= $2`, []any{query.Topic, millis(query.Since), maxUsages}
 	if query.Name != "" {
 		where, args = where+` AND name = $4`, append(args, plainName(query.Name))
 	}
+	// Each figure has a query of its own, so that it is read in order from an index. "+ 0" rules out the index by time.
 	all, err := list(ctx, s, func(row scanner) (u api.Usage, err error) {
 		err = row.Scan(&u.Name, &u.Devices, &u.Users, (*millis)(&u.Last))
 		return u, err
-	}, `SELECT name, count(DISTINCT device), count(DISTINCT person), max(happened) FROM last_uses WHERE `+where+` GROUP BY name ORDER BY 2 DESC, 1 LIMIT $3`, args...)
+	}, `SELECT name, devices,
+		(SELECT count(DISTINCT person) FROM last_uses WHERE topic = $1 AND name = top.name AND happened + 0 >= $2),
+		(SELECT max(happened) FROM last_uses WHERE topic = $1 AND name = top.name)
+		FROM (SELECT name, count(DISTINCT device) AS devices FROM last_uses WHERE `+where+` GROUP BY name ORDER BY 2 DESC, 1 LIMIT $3) AS top`, args...)
 	if err != nil {
 		return nil, err
 	}
