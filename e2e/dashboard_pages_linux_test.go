@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -108,6 +109,8 @@ func (o *office) checkDevices() {
 	o.shows(o.device("watcher"), "Only compared with", "!Installed")
 	o.shows(o.device("Brand-new"), "too short a time", "!0%")
 	o.shows(o.device("flapping")+"&days=90", "Page 1 of 2", "/etc/file-59", "!/etc/file-0 ")
+	o.press(".timeline [rel=next]", kb.Enter)
+	o.sees("Page 2 of")
 	o.shows(o.device("flapping")+"&days=90&drifts=2", "/etc/file-0 ")
 
 	o.shows("devices", "Devices 148", "Page 1 of 3")
@@ -158,6 +161,17 @@ func (o *office) checkAuditTrail() {
 	o.shows("audit?q=%25", "No entry matches")
 	o.Ctl("tokens", "create", "Policy-Server", "--role", "auditor").Expect(2, "choose another name")
 	o.Ctl("tokens", "create", "Admin", "--role", "auditor").Expect(2, "called admin already")
+	statuses := make([]int, 8)
+	var requests sync.WaitGroup
+	for i := range statuses {
+		requests.Go(func() {
+			statuses[i], _ = o.Server.Call(o.Server.Token(), http.MethodPost, api.TokensPath, `{"name": "twin", "role": "auditor"}`)
+		})
+	}
+	requests.Wait()
+	if slices.Sort(statuses); statuses[0] != http.StatusOK || statuses[1] != http.StatusConflict {
+		o.t.Errorf("requests for one name at once: %v", statuses)
+	}
 }
 
 func (o *office) join(fleet *fleetsim.Fleet, n int, facts func(int) attest.Facts) []*fleetsim.Device {
@@ -241,7 +255,7 @@ func (o *office) checkEvents(device *fleetsim.Device) {
 		o.t.Errorf("the session starts with %q", first)
 	}
 	o.shows("rule?name=no-drop", "2 denied", "dev sim-000000", "dropdb users")
-	o.shows("audit?q=search+events", `verdict "deny"`, "with no filter")
+	o.shows("audit?q=search+events", `verdict "deny"`, "with no filter", "REDACTED", "!ORDERS")
 	o.Ctl("block", "--mcp", "notes", "--reason", "It leaks", "--yes").OK()
 	o.shows("rules", "It leaks", "policyctl directives end block-5", "no-drop")
 	o.shows("clients", "copilot", "1.0.102 on", "1.0.0", "policy.d/scanner.json Linux 1")

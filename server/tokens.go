@@ -34,30 +34,19 @@ func (s *tokenService) createToken(r *http.Request, token api.Token) (api.NewTok
 	case token.Role == api.Joiner && (token.Expires.IsZero() || token.Group == ""):
 		return api.NewToken{}, badRequest("a join token needs a group and an expiry")
 	}
-	if err := s.checkNameIsFree(r.Context(), token); err != nil {
-		return api.NewToken{}, err
-	}
 	secret := api.NewSecret()
-	token, err := s.store.CreateToken(r.Context(), caller(r).Name, token, secret)
-	return api.NewToken{Token: token, Secret: secret}, err
+	made, err := s.store.CreateTokenIf(r.Context(), caller(r).Name, token, secret, func(other api.Token) error { return checkNamesDiffer(token, other) })
+	return api.NewToken{Token: made, Secret: secret}, err
 }
 
-// checkNameIsFree keeps the actors of the audit trail apart. A join token is never one.
-func (s *tokenService) checkNameIsFree(ctx context.Context, token api.Token) error {
-	if token.Role == api.Joiner {
+// checkNamesDiffer keeps the actors of the audit trail apart. A join token is never one.
+func checkNamesDiffer(token, other api.Token) error {
+	if token.Role == api.Joiner || other.Role == api.Joiner || !other.InForce(time.Now()) ||
+		!strings.EqualFold(strings.TrimSpace(other.Name), strings.TrimSpace(token.Name)) {
 		return nil
 	}
-	tokens, err := s.store.Tokens(ctx)
-	if err != nil {
-		return err
-	}
-	for _, other := range tokens {
-		if other.Role != api.Joiner && other.InForce(time.Now()) && strings.EqualFold(strings.TrimSpace(other.Name), strings.TrimSpace(token.Name)) {
-			return problem.New(wire.CodeConflict, "choose another name, or run policyctl tokens revoke "+other.ID,
-				"a token is called %s already, and the audit trail could not tell them apart", other.Name)
-		}
-	}
-	return nil
+	return problem.New(wire.CodeConflict, "choose another name, or run policyctl tokens revoke "+other.ID,
+		"a token is called %s already, and the audit trail could not tell them apart", other.Name)
 }
 
 func (s *tokenService) revokeToken(r *http.Request) (api.Token, error) {

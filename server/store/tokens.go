@@ -30,6 +30,34 @@ func (s *Store) CreateHashedToken(ctx context.Context, actor string, t api.Token
 	return t, err
 }
 
+// CreateTokenIf is [Store.CreateToken], unless check objects to one of the tokens that are not revoked. No other call comes between.
+func (s *Store) CreateTokenIf(ctx context.Context, actor string, t api.Token, secret string, check func(other api.Token) error) (api.Token, error) {
+	err := s.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `UPDATE head SET newest = newest`); err != nil { // other replicas wait here
+			return err
+		}
+		rows, err := tx.QueryContext(ctx, `SELECT `+tokenColumns+` FROM tokens WHERE revoked = 0`)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			other, err := scanToken(rows)
+			if err == nil {
+				err = check(other)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if err := rows.Err(); err != nil {
+			return err
+		}
+		return insertToken(ctx, tx, actor, &t, bundle.Sum([]byte(secret)))
+	})
+	return t, err
+}
+
 // CreateFirstToken stores a token, and calls secret for it, only if there has never been one.
 func (s *Store) CreateFirstToken(ctx context.Context, t api.Token, secret func() (string, error)) error {
 	if tokens, err := s.Tokens(ctx); err != nil || len(tokens) > 0 { // a server must start on a full disk
