@@ -284,6 +284,7 @@ func (o *office) checkLaterReleases() {
 func (o *office) checkReports() {
 	date := func(days int) string { return time.Now().UTC().AddDate(0, 0, days).Format(time.DateOnly) }
 	o.shows("report?format=csv&from="+date(-3)+"&to="+date(-9), "its end at "+date(-9), "Over a period")
+	o.shows("report?format=csv&at=soon", `cannot read "soon"`)
 	name := o.evaluate(`(x => (x.open("GET", "report?format=csv&at=` + date(-5) + `", false), x.send(), x.getResponseHeader("Content-Disposition")))(new XMLHttpRequest)`)
 	if !strings.Contains(name, date(-5)) {
 		o.t.Errorf("the report for %s: %s", date(-5), name)

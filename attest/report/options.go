@@ -101,8 +101,8 @@ func ParsePeriod(at, from, to string, now time.Time) (Period, error) {
 }
 
 // ParseTime reads a date, which lasts a day, or a time, which has no length. Without a zone it is UTC.
-func ParseTime(text string) (start time.Time, length time.Duration, err error) {
-	text = strings.ToUpper(strings.TrimSpace(text))
+func ParseTime(typed string) (start time.Time, length time.Duration, err error) {
+	text := strings.ToUpper(strings.TrimSpace(typed))
 	if start, err = time.Parse("2006-1-2", text); err == nil {
 		return start, 24 * time.Hour, nil
 	}
@@ -111,7 +111,7 @@ func ParseTime(text string) (start time.Time, length time.Duration, err error) {
 			return start.UTC(), 0, nil
 		}
 	}
-	return start, 0, problem.New(CodeOptions, "write a date as 2026-10-31, or a time as 2026-10-31T17:00:00+01:00", "cannot read %q as a date or time", text)
+	return start, 0, problem.New(CodeOptions, "write a date as 2026-10-31, or a time as 2026-10-31T17:00:00+01:00", "cannot read %q as a date or time", typed)
 }
 
 // Options say what to report on.
