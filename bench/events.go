@@ -82,23 +82,16 @@ func (r *run) events(company *rig.Company, replicas ...*rig.Server) {
 
 	cost := r.costOf(processes, func() {
 		for round := range rounds {
-			var uploads errgroup.Group
-			uploads.SetLimit(64)
-			for i, device := range devices {
-				uploads.Go(func() error {
-					records, at := make([]event.Record, perRequest), start.Add(period/time.Duration(rounds*count)*time.Duration(round*count+i))
-					for j := range records {
-						records[j] = madeUpCall(i, at)
-					}
-					return device.Upload(r.Context(), records)
-				})
-			}
-			r.check(uploads.Wait())
+			step := period / time.Duration(rounds*count)
+			r.uploadRound(devices, perRequest, start.Add(step*time.Duration(round*count)), step)
 		}
 	})
 	rate := func(spent time.Duration) int { return int(float64(total) / spent.Seconds()) }
 	line(fmt.Sprintf("%d events from %d devices, stored a second", total, count), rate(cost.wall), "", "", fmt.Sprintf("%d: %s", eventsPerSecond, verdict(rate(cost.wall) >= eventsPerSecond)))
 	figure("… for each second of the server's CPU", rate(cost.serverCPU))
+	const few = 5
+	took := timed(func() { r.uploadRound(devices, few, time.Now(), 0) })
+	figure(fmt.Sprintf("… a second, with %d to a request", few), int(float64(few*count)/took.Seconds()))
 	if file, err := os.Stat(filepath.Join(company.Server.Data, "policy.db")); err == nil {
 		figure("… the database", size(file.Size()))
 	}
@@ -122,6 +115,22 @@ func (r *run) events(company *rig.Company, replicas ...*rig.Server) {
 		})
 	}
 	r.search(company, "status --rules --since 7d", func() bool { return strings.Contains(company.Ctl("status", "--rules", "--since", "7d").OK(), "rule-7") })
+}
+
+// uploadRound has each device send one request. Their calls are from start on, a step apart.
+func (r *run) uploadRound(devices []*fleetsim.Device, calls int, start time.Time, step time.Duration) {
+	var uploads errgroup.Group
+	uploads.SetLimit(64)
+	for i, device := range devices {
+		uploads.Go(func() error {
+			records := make([]event.Record, calls)
+			for j := range records {
+				records[j] = madeUpCall(i, start.Add(step*time.Duration(i)))
+			}
+			return device.Upload(r.Context(), records)
+		})
+	}
+	r.check(uploads.Wait())
 }
 
 // search prints the median of five runs of policyctl, and the server's CPU for one.
