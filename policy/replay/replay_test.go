@@ -30,7 +30,7 @@ import (
 )
 
 // denying compiles a policy in deny mode. more has further files, as name and content.
-func denying(t *testing.T, guardYAML string, more ...string) diff.Side {
+func denying(t testing.TB, guardYAML string, more ...string) diff.Side {
 	t.Helper()
 	dir, files := t.TempDir(), map[string]string{"guard.yaml": "mode: deny\n" + guardYAML, "managed-settings.json": `{"allowManagedHooksOnly": true}`}
 	for i := 0; i < len(more); i += 2 {
@@ -265,4 +265,25 @@ func TestLogsAsPeopleCopyThem(t *testing.T) {
 			t.Errorf("%s: %v", cause, err)
 		}
 	}
+}
+
+// FuzzLogs reads any line between two sound ones, and judges what it finds.
+func FuzzLogs(f *testing.F) {
+	for _, seed := range []string{logLine, logLine[:50], `{"event":"tool","command":"a $(b","context":{"shell":"powershell","token":true}}`, `{"event":"tool","args":"{"}`} {
+		f.Add(seed)
+	}
+	prepared, err := replay.New(denying(f, ""), diff.Side{}, time.Now())
+	testenv.Check(f, err)
+	f.Fuzz(func(t *testing.T, line string) {
+		dir := t.TempDir()
+		rig.WriteFiles(t, dir, map[string]string{"audit.jsonl": logLine + "\n" + line + "\n" + logLine})
+		logs := replay.Logs{Paths: []string{dir}, Group: bundle.DefaultGroup}
+		summary, err := prepared.Run(logs.Pages(), 1)
+		if problem.Is(err, replay.CodeBadLog) {
+			return
+		}
+		if err != nil || summary.Calls < 2 || summary.Doubts[replay.Unreadable] > 0 {
+			t.Fatalf("%+v, %v", summary, err)
+		}
+	})
 }
