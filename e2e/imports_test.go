@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,12 +30,20 @@ var bannedImports = map[string]map[string][]string{
 	},
 }
 
+// allowedImports are the exceptions. The dashboard describes a release with policy/diff, which reads bundles by way of the others.
+var allowedImports = map[string][]string{
+	"policy-server": {"policy/diff", "policy/declarative", "policy/folder", "client/copilot", "client/copilot/hookplan", "client/copilot/toolname"},
+}
+
 func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 	for program, reasons := range bannedImports {
 		for _, system := range bundle.Systems() {
 			list := exec.Command("go", "list", "-deps", "./cmd/"+program)
 			list.Dir, list.Env = testenv.ModuleDir(t), append(os.Environ(), "GOOS="+string(system))
 			for imported := range strings.FieldsSeq(rig.Run(t, list).OK()) {
+				if slices.Contains(allowedImports[program], strings.TrimPrefix(imported, "example.com/policyd/")) {
+					continue
+				}
 				for reason, banned := range reasons {
 					for _, name := range banned {
 						if imported == name || strings.HasSuffix(name, "/") && strings.HasPrefix(imported, name) {
