@@ -16,7 +16,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,12 +32,9 @@ func init() { peers["net/http push"] = serveBarePush }
 
 // releasedPush runs the released benchmark, with its own server and simulator, and reads the figures that it prints.
 func (r *run) releasedPush() pushCost {
-	program := filepath.Join(r.TempDir(), "bench")
-	build := exec.Command("go", "build", "-trimpath", "-o", program, "./bench")
-	build.Dir, build.Env = testenv.ReleasedSource(r), append(os.Environ(), "CGO_ENABLED=0")
-	rig.Run(r, build).OK()
-	env := []string{"POLICYD_TEST_BIN=" + testenv.ReleasedBinaries(r)}
-	table := rig.Run(r, rig.Command(r, env, program, "-devices", strconv.Itoa(*mostDevices), "server-push")).OK()
+	bench := exec.Command("go", "run", "-trimpath", "./bench", "-devices", strconv.Itoa(*mostDevices), "server-push")
+	bench.Dir, bench.Env = testenv.ReleasedSource(r), append(os.Environ(), "CGO_ENABLED=0") // it builds the programs of the folder that it runs in
+	table := rig.Run(r, bench).OK()
 
 	// next returns the first figure after a label, in nanoseconds or bytes.
 	next := func(label string) int64 {
