@@ -25,7 +25,7 @@ import (
 
 func init() {
 	add("server-push", "the starter policy to a simulated fleet, multiplexed over HTTP/2 as behind a load balancer. "+
-		"Each device signs what the agent signs, and writes no files; each distinct reply is verified once", pushToFleet)
+		"Each device signs what the agent signs, and writes no files; each distinct reply is unpacked and verified once", pushToFleet)
 }
 
 // pushCost is what a push took, from typing it until every device had attested.

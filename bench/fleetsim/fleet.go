@@ -77,7 +77,11 @@ func (f *Fleet) join(ctx context.Context, token wire.JoinToken, facts attest.Fac
 	if err != nil {
 		return nil, err
 	}
-	client, err := pull.New(token.Server, f.Via, pull.Identity{Key: key, Fleet: token.Fleet, Group: token.Group})
+	via := f.Via
+	if f.VerifyOnce {
+		via = stillCompressed{via}
+	}
+	client, err := pull.New(token.Server, via, pull.Identity{Key: key, Fleet: token.Fleet, Group: token.Group})
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,12 @@
 package fleetsim
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"hash/maphash"
+	"io"
+	"net/http"
 	"sync"
 	"time"
 
@@ -19,7 +23,18 @@ type answer struct {
 
 var answerSeed = maphash.MakeSeed()
 
-// pull is [pull.Client.Pull], or with [Fleet.VerifyOnce] the same request, whose reply is verified by the first device to get it.
+// stillCompressed asks for offers as the agent does, and leaves them for [Device.verify] to decompress.
+type stillCompressed struct{ http.RoundTripper }
+
+func (s stillCompressed) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Path == wire.PollPath {
+		request = request.Clone(request.Context())
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
+	return s.RoundTripper.RoundTrip(request)
+}
+
+// pull is [pull.Client.Pull], or with [Fleet.VerifyOnce] the same request, whose reply is unpacked and verified by the first device to get it.
 func (d *Device) pull(ctx context.Context, wait time.Duration, report *pull.Report) (*pull.Update, error) {
 	holds := d.holds
 	if holds.Report = report; report != nil {
@@ -40,6 +55,13 @@ func (d *Device) pull(ctx context.Context, wait time.Duration, report *pull.Repo
 type verification func() (*pull.Update, error)
 
 func (d *Device) verify(ctx context.Context, reply []byte) (*pull.Update, error) {
+	unpacked, err := gzip.NewReader(bytes.NewReader(reply))
+	if err != nil {
+		return nil, err
+	}
+	if reply, err = io.ReadAll(unpacked); err != nil || len(reply) == 0 {
+		return nil, err
+	}
 	root, err := trust.ParseRoot(d.holds.Root)
 	if err != nil {
 		return nil, err
