@@ -28,9 +28,20 @@ type slotDocument struct {
 	text string
 }
 
+// fileKey identifies a file's content, and how it is cut into objects.
 type fileKey struct {
 	content Object
-	chunks  string
+	chunks  string // empty unless it has any but itself
+}
+
+func keyOf(f File, objects []Object) fileKey {
+	key := fileKey{content: Object{SHA256: f.SHA256, Size: f.Size}}
+	for _, object := range objects {
+		if len(objects) > 1 || object.SHA256 != f.SHA256 {
+			key.chunks += fmt.Sprintln(object.SHA256, object.Size)
+		}
+	}
+	return key
 }
 
 // Load is [Bundle.Load] that keeps what fetch returns, and makes no copy of a file for each bundle.
@@ -38,9 +49,7 @@ func (c *Cache) Load(b *Bundle, fetch Fetch) error {
 	keys := make([]fileKey, len(b.fileObjects))
 	var lacked []Object
 	for i, objects := range b.fileObjects {
-		if keys[i].content = (Object{SHA256: b.Files[i].SHA256, Size: b.Files[i].Size}); len(objects) != 1 || objects[0].SHA256 != b.Files[i].SHA256 {
-			keys[i].chunks = fmt.Sprint(objects)
-		}
+		keys[i] = keyOf(b.Files[i], objects)
 		if !c.contents.Has(keys[i]) {
 			lacked = append(lacked, objects...)
 		}
@@ -55,7 +64,7 @@ func (c *Cache) Load(b *Bundle, fetch Fetch) error {
 	}
 	for i, objects := range b.fileObjects {
 		b.Contents[i], err = c.contents.Try(keys[i], func() ([]byte, error) {
-			if keys[i].chunks == "" { // fetch has checked it
+			if len(objects) == 1 && keys[i].chunks == "" { // fetch has checked it
 				return fetched[objects[0].SHA256], nil
 			}
 			var chunks [][]byte
