@@ -104,13 +104,15 @@ func (a *archive) objects(ctx context.Context, bundles []bundle.Digest) (map[bun
 // rulesOf returns the names under which devices count the matches of a release's guard rules.
 func (a *archive) rulesOf(ctx context.Context, m *bundle.Manifest) (map[string]bool, error) {
 	rules := map[string]bool{audit.OtherRules: true}
-	for _, digest := range m.Bundles() {
-		names, err := a.ruleNames.get(ctx, digest)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range *cmp.Or(names, new([]string)) {
-			rules[name] = true
+	for _, policy := range m.Policies() {
+		for group := range policy.Groups { // an exception adds no rule
+			names, err := a.ruleNames.get(ctx, policy.Plain(group))
+			if err != nil {
+				return nil, err
+			}
+			for _, name := range *cmp.Or(names, new([]string)) {
+				rules[name] = true
+			}
 		}
 	}
 	return rules, nil

@@ -93,12 +93,17 @@ func (s *bundleStore) putBundle(w http.ResponseWriter, r *http.Request) error {
 }
 
 // keep confirms that all that a release names was uploaded, and keeps it for good.
-func (s *bundleStore) keep(ctx context.Context, release *trust.Release) error {
+// It passes over the bundles of kept, a stored release, unless that is nil.
+func (s *bundleStore) keep(ctx context.Context, release, kept *trust.Release) error {
+	sizes := maps.Clone(release.Sizes)
+	if kept != nil {
+		maps.DeleteFunc(sizes, func(digest bundle.Digest, size int64) bool { return kept.Sizes[digest] == size })
+	}
 	named, cache := map[bundle.Digest]bool{}, new(bundle.Cache)
-	if err := s.store.Keep(ctx, release.Manifest.Bundles(), nil); err != nil {
+	if err := s.store.Keep(ctx, slices.Sorted(maps.Keys(sizes)), nil); err != nil {
 		return err
 	}
-	for digest, size := range release.Sizes {
+	for digest, size := range sizes {
 		b, err := s.store.OpenCached(ctx, cache, digest)
 		if errors.Is(err, store.ErrNotFound) || err == nil && int64(len(b.Raw)) != size {
 			return badRequest("the release names bundle %s, which was not uploaded at that size", digest.Short())

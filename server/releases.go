@@ -127,7 +127,7 @@ func (s *releaseService) backfill(r *http.Request, lost api.PastRelease) (struct
 	if release.Manifest.Version >= repo.head.Release {
 		return struct{}{}, badRequest("release %d is not in the past", release.Manifest.Version)
 	}
-	if err := s.bundles.keep(r.Context(), release); err != nil {
+	if err := s.bundles.keep(r.Context(), release, nil); err != nil {
 		return struct{}{}, err
 	}
 	if lost.Published.After(repo.published[repo.head.Release]) {
@@ -158,7 +158,11 @@ func (s *releaseService) verify(ctx context.Context, roots trust.Chain, p api.Pu
 	case release.Manifest.Created.Sub(now) > maxCreatedSkew:
 		return nil, problem.New(wire.CodeBadRequest, "correct the clock of your machine or the server", "the release is dated %s, which is in the future", release.Manifest.Created)
 	}
-	return release, s.bundles.keep(ctx, release)
+	var base *trust.Release
+	if repo := s.replica.repository.Load(); repo.head.Release == p.Base {
+		base = repo.release
+	}
+	return release, s.bundles.keep(ctx, release, base)
 }
 
 // serveFile serves the TUF repository, and the bundle files of past releases.
