@@ -17,7 +17,10 @@ func (r *Repository) Bundles(ctx context.Context, release *trust.Release, have m
 
 func (r *Repository) bundlesOf(ctx context.Context, manifest *bundle.Manifest, have map[bundle.Digest]*bundle.Bundle) (map[bundle.Digest]*bundle.Bundle, error) {
 	bundles, fetch := map[bundle.Digest]*bundle.Bundle{}, r.objectFetcher(ctx, object.SetOf(have))
-	for _, digest := range manifest.Bundles() {
+	digests, bar := manifest.Bundles(), r.session.bar("bundles read")
+	defer bar.Clear()
+	for i, digest := range digests {
+		bar.Set(i+1, len(digests))
 		if bundles[digest] = have[digest]; bundles[digest] != nil {
 			continue
 		}

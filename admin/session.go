@@ -2,9 +2,11 @@ package admin
 
 import (
 	"context"
+	"io"
 	"net/http"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/internal/progress"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
 	"example.com/policyd/sync/transport"
@@ -27,8 +29,17 @@ type Session struct {
 	*transport.Client
 	Home Home
 	Pins []bundle.Digest // fingerprints that the trust roots must include
+	// NewBar, if set, makes the progress bar for each long job.
+	NewBar func(what string) *progress.Bar
 
 	folder string // in place of a server
+}
+
+func (s *Session) bar(what string) *progress.Bar {
+	if s.NewBar == nil {
+		return progress.New(io.Discard, what)
+	}
+	return s.NewBar(what)
 }
 
 // Open starts a session with the saved login or, if there is none, with the static repository that was used last.

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -81,15 +82,20 @@ func (s serverSource) putBundles(ctx context.Context, bundles map[bundle.Digest]
 			return err
 		}
 	}
-	for digest, b := range bundles {
-		if _, err := s.Do(ctx, transport.Request{Method: http.MethodPut, Target: api.BundlesPath + string(digest), Body: b.Raw}); err != nil {
+	bar := s.bar("bundles sent")
+	defer bar.Clear()
+	for i, digest := range slices.Sorted(maps.Keys(bundles)) {
+		if _, err := s.Do(ctx, transport.Request{Method: http.MethodPut, Target: api.BundlesPath + string(digest), Body: bundles[digest].Raw}); err != nil {
 			return err
 		}
+		bar.Set(i+1, len(bundles))
 	}
 	return nil
 }
 
 func (s serverSource) putObjects(ctx context.Context, objects object.Set, digests []bundle.Digest) error {
+	bar, total := s.bar("files sent"), len(digests)
+	defer bar.Clear()
 	for len(digests) > 0 {
 		var pack []byte
 		for count := 0; len(digests) > 0 && count < api.MaxUploadObjects && len(pack) < api.MaxUploadSize/2; count++ {
@@ -101,6 +107,7 @@ func (s serverSource) putObjects(ctx context.Context, objects object.Set, digest
 		if _, err := s.Do(ctx, transport.Request{Method: http.MethodPost, Target: api.ObjectsPath, Body: pack}); err != nil {
 			return err
 		}
+		bar.Set(total-len(digests), total)
 	}
 	return nil
 }

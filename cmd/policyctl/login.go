@@ -11,6 +11,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/internal/display"
+	"example.com/policyd/internal/progress"
 	"example.com/policyd/problem"
 )
 
@@ -94,6 +95,7 @@ func openRepository(cmd *cobra.Command) (*admin.Session, *admin.Repository, erro
 	if err != nil {
 		return nil, nil, err
 	}
+	session.NewBar = func(what string) *progress.Bar { return terminalBar(cmd, what) }
 	repo, err := session.Repository(cmd.Context())
 	return session, repo, err
 }
