@@ -55,7 +55,7 @@ func (a arrival) compare(b arrival) int {
 }
 
 const (
-	// maxLoaded bounds the bytes of attestations that one query reads. A device's year takes about 1 MB.
+	// maxLoaded bounds the bytes of attestations that one query reads.
 	maxLoaded = 16 << 20
 	// maxNamed is how many devices a query names one by one. More are read as a range.
 	maxNamed = 64
