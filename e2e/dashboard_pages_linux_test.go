@@ -248,7 +248,7 @@ func (o *office) checkEvents(device *fleetsim.Device) {
 		records = append(records, event.Record{Time: time.Now().AddDate(0, 0, 2*i-6), User: "dev", UID: "1000", Event: e})
 	}
 	testenv.Check(o.t, device.Upload(o.t.Context(), records))
-	o.shows("events", hostileName, "Every call is uploaded from 1,")
+	o.shows("events", hostileName, "Every call is now uploaded from 1,")
 	o.shows("events?q=ORDERS&verdict=deny", "policyctl grant --event abcdefghjkm1", "!dropdb users")
 	o.open("events?session=s1")
 	if first := o.evaluate(`document.querySelector("td code").innerText.trim()`); first != "git status" {

@@ -130,3 +130,25 @@ func TestARuleAgainstEverydayWorkIsCaughtTwice(t *testing.T) {
 	t.Log(company.Push(nil).Expect(0, summary).Stdout)
 	expectHalt(t, company, pilot, other)
 }
+
+func TestReplayPassesNoRuleWhoseCallsWereNotUploaded(t *testing.T) {
+	testenv.Root(t)
+	policy := func(rules string) map[string]string {
+		return map[string]string{"guard.yaml": "mode: deny\naudit: {upload: matches}\nrules:\n" + rules}
+	}
+	const logged = "  no-make: {program: make, action: log, reason: Use the script}\n"
+	company := rig.New(t)
+	company.Push(policy(logged)).OK()
+	judge(t, startDevice(company), "make test", "ls")
+	rig.Eventually(t, "the event", func() bool {
+		return rig.Decode[replay.Summary](t, company.Ctl("replay", company.Policy, "--json").OK()).Calls == 1
+	})
+
+	rig.WriteFiles(t, company.Policy, policy("  no-make: {program: make, reason: Ask first}\n"))
+	company.Ctl("replay", company.Policy, "--max-denied", "1").Expect(0, "newly deny 1 call ")
+	rig.WriteFiles(t, company.Policy, policy(logged+"  no-ls: {program: ls, reason: Use the script}\n"))
+	company.Ctl("replay", company.Policy, "--max-denied", "1").Expect(2, "cannot tell what no-ls would stop")
+	company.Push(nil).Expect(0, "Replay cannot tell what no-ls would stop")
+	company.Ctl("block", "--program", "make test", "--reason", "An incident").Expect(2, "add a rule to guard.yaml")
+	company.Ctl("events", "--json", "--csv").Expect(2, "--json and --csv cannot be used together")
+}

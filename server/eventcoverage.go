@@ -83,7 +83,12 @@ func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added
 			continue
 		}
 		countIf(&c.Ungoverned, m.HasUngoverned(filter.Client))
-		countIf(&c.Late, source.Since.After(c.Since))
+		if source.Since.After(c.Since) {
+			c.Late++
+			if source.Since.After(c.LateUntil) {
+				c.LateUntil = source.Since
+			}
+		}
 		countIf(&c.Behind, source.Complete.Before(completeBy))
 		countIf(&c.Capped, capped[m.ID])
 		countIf(&c.Lossy, source.Lost.After(c.Since))

@@ -55,6 +55,7 @@ func TestCoverageNamesEachReasonToDoubtAnAnswer(t *testing.T) {
 	}
 
 	want := api.Coverage{Since: since, Devices: 7, All: 4, Matches: 1, Ungoverned: 1, Late: 1, Behind: 1, Capped: 1, Lossy: 1, Interrupted: 1}
+	want.LateUntil = now.Truncate(time.Millisecond)
 	got := testfleet.Must(s.eventSearch.coverage.of(t.Context(), api.EventFilter{Since: since}))
 	if want.Until = got.Until; !cmp.Equal(want, got) {
 		t.Error(cmp.Diff(want, got))

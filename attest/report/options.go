@@ -102,7 +102,7 @@ func ParsePeriod(at, from, to string, now time.Time) (Period, error) {
 
 // ParseTime reads a date, which lasts a day, or a time, which has no length. Without a zone it is UTC.
 func ParseTime(typed string) (start time.Time, length time.Duration, err error) {
-	text := strings.ToUpper(strings.TrimSpace(typed))
+	text := strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(typed)), " UTC")
 	if start, err = time.Parse("2006-1-2", text); err == nil {
 		return start, 24 * time.Hour, nil
 	}

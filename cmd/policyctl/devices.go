@@ -42,7 +42,7 @@ func init() {
 		cmd.Flags().StringVar(&search.client, "client", "", "list only the devices that have the coding agent `NAME`")
 		cmd.Flags().BoolVar(&search.ungoverned, "ungoverned", false, "list only the devices on which that agent, or any, is not governed")
 		for _, filter := range []string{"state", "group", "version", "client", "ungoverned"} {
-			cmd.MarkFlagsMutuallyExclusive("via", filter)
+			cli.Exclusive(cmd, "via", filter)
 		}
 	})
 	devices.AddCommand(

@@ -50,10 +50,26 @@ func ruleNamesOf(e *api.Event) string {
 	return strings.Join(names, ",")
 }
 
-func deviceOf(e *api.Event) string { return cmp.Or(e.DeviceName, admin.ShortID(e.Device)) }
+// deviceNamer names the devices of some events. Those that share a name, or have none, also get their id.
+func deviceNamer(events []api.Event) func(*api.Event) string {
+	ids, shared := map[string]string{}, map[string]bool{"": true}
+	for i := range events {
+		e := &events[i]
+		if id, seen := ids[e.DeviceName]; seen && id != e.Device {
+			shared[e.DeviceName] = true
+		}
+		ids[e.DeviceName] = e.Device
+	}
+	return func(e *api.Event) string {
+		if shared[e.DeviceName] {
+			return strings.TrimSpace(e.DeviceName + " " + admin.ShortID(e.Device))
+		}
+		return e.DeviceName
+	}
+}
 
 func writeEventTable(w io.Writer, events []api.Event, header bool) error {
-	table := display.NewTable(w)
+	table, deviceOf := display.NewTable(w), deviceNamer(events)
 	defer table.Flush()
 	if header && len(events) > 0 {
 		table.Row("TIME", "ID", "USER", "DEVICE", "CLIENT", "VERDICT", "OUTCOME", "RULE", "WHAT")
@@ -123,14 +139,14 @@ func writeCoverage(w io.Writer, c api.Coverage) {
 		fmt.Fprintf(w, "\nThis covers nothing: the server keeps no events from before %s.\n", display.Time(c.Since))
 		return
 	}
-	fmt.Fprintf(w, "\nThis covers %s to %s. Of %s: %d with every call, %d with only the calls that met a rule, %d with nothing.\n",
+	fmt.Fprintf(w, "\nThis covers %s to %s. Uploads now from %s: %d every call, %d only calls that meet a rule, %d nothing.\n",
 		display.Time(c.Since), display.Time(c.Until), display.Count(c.Devices, "active device"), c.All, c.Matches, c.Devices-c.All-c.Matches)
 	for _, gap := range []struct {
 		devices int
 		text    string
 	}{
 		{c.Ungoverned, "had a coding agent that the policy does not govern, whose calls may not be recorded; see policyctl status"},
-		{c.Late, "began to upload after the period began"},
+		{c.Late, "did not upload like that for the whole period; calls before " + display.Time(c.LateUntil) + " may be missing"},
 		{c.Behind, "may have events yet to send"},
 		{c.Capped, "sent too much, and must wait to send more"},
 		{c.Lossy, "lost events; see policyctl events --kind loss"},

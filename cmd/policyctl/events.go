@@ -67,8 +67,8 @@ func init() {
 	flags.Int64Var(&f.cursor, "cursor", 0, "list those before an earlier answer, which gives the cursor")
 	flags.BoolVarP(&f.follow, "follow", "f", false, "go on listing events as they arrive; with --json, one a line")
 	flags.BoolVar(&f.csv, "csv", false, "print CSV")
-	cli.JSONFlag(cmd).MarkFlagsMutuallyExclusive("json", "csv")
-	cmd.MarkFlagsMutuallyExclusive("follow", "cursor")
+	cli.Exclusive(cli.JSONFlag(cmd), "json", "csv")
+	cli.Exclusive(cmd, "follow", "cursor")
 	cmd.AddCommand(mcpServersCommand(), eraseEventsCommand())
 	root.AddCommand(cmd)
 }
@@ -165,8 +165,13 @@ func (f *eventFlags) run(cmd *cobra.Command, session *admin.Session, query api.E
 	if err := write(out, found.Events, true); err != nil {
 		return err
 	}
-	if len(found.Events) == 0 {
+	if len(found.Events) == 0 && found.Coverage.Whole() {
 		fmt.Fprintln(notes, "No stored event matches.")
+	} else if len(found.Events) == 0 {
+		fmt.Fprintln(notes, "No stored event matches. It may still have happened, since not every call is stored.")
+	}
+	if query.Device != "" && query.Cursor == 0 && found.Coverage.Devices == 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: no active device is called %q; policyctl devices lists them\n", f.Device)
 	}
 	if found.More && !f.follow {
 		fmt.Fprintf(notes, "There are earlier ones: add --cursor %d, or --limit 0 for all.\n", found.Cursor)

@@ -54,7 +54,7 @@ func init() {
 	cmd.Flags().StringVar(&address, "url", "", "the `ADDRESS` at which devices find the server, or the static host")
 	cmd.Flags().BoolVar(&offline, "offline", false, "for policyd apply on machines with no network; the token holds no secret")
 	for _, other := range []string{"url", "uses", "expires"} {
-		cmd.MarkFlagsMutuallyExclusive("offline", other)
+		cli.Exclusive(cmd, "offline", other)
 	}
 	root.AddCommand(toFlag(cmd))
 }

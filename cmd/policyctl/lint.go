@@ -41,7 +41,7 @@ func init() {
 	})
 	lint.Flags().BoolVar(&sarif, "sarif", false, "print SARIF 2.1.0, for code scanning")
 	lint.Flags().BoolVar(&strict, "strict", false, "exit with 1 on warnings too")
-	lint.MarkFlagsMutuallyExclusive("json", "sarif")
+	cli.Exclusive(lint, "json", "sarif")
 	root.AddCommand(lint)
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,21 @@ type replayResult struct {
 	*replay.Summary
 	Coverage     api.Coverage `json:"coverage,omitzero"`
 	DamagedLines int          `json:"damagedLines,omitempty"`
+	// Untested names the rules whose calls no device has uploaded.
+	Untested []string `json:"untested,omitempty"`
+}
+
+func (r *replayResult) run(prepared *replay.Replay, calls iter.Seq2[[]api.Event, error], examples int) (err error) {
+	if r.Summary, err = prepared.Run(calls, examples); r.Coverage.All == 0 && r.Coverage.Matches > 0 {
+		r.Untested = prepared.Unwatched
+	}
+	return err
+}
+
+const untestedRemedy = "push new rules with action: log first, or set audit: {upload: all} in guard.yaml; then replay when calls have arrived"
+
+func (r *replayResult) untested() string {
+	return fmt.Sprintf("cannot tell what %s would stop, since devices upload only calls that meet a rule in force", display.Text(strings.Join(r.Untested, ", ")))
 }
 
 func init() {
@@ -60,7 +76,7 @@ func init() {
 	cmd.Flags().Var(&flags.since, "since", "replay the calls of this long (default 7d from the server, and all of a log)")
 	cmd.Flags().StringVar(&flags.against, "against", "", "compare with a folder or `RELEASE` (default the newest release; for logs, the recorded verdicts)")
 	cmd.Flags().StringVar(&flags.group, "group", "", "replay only this `GROUP`'s calls; for logs, the group of their devices")
-	cmd.Flags().UintVar(&flags.maxDenied, "max-denied", 0, "exit 1 if it would newly deny more than `N` calls, and 2 if there are no calls")
+	cmd.Flags().UintVar(&flags.maxDenied, "max-denied", 0, "exit 1 if it would newly deny more than `N` calls, and 2 if there are no calls to test its rules on")
 	cmd.Flags().UintVar(&flags.examples, "examples", replayExamples, "show each rule's `N` commonest calls")
 	root.AddCommand(cli.JSONFlag(cmd))
 }
@@ -86,7 +102,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	if result.Summary, err = prepared.Run(pages, int(min(f.examples, math.MaxInt32))); err != nil {
+	if err := result.run(prepared, pages, int(min(f.examples, math.MaxInt32))); err != nil {
 		return err
 	}
 	if result.DamagedLines = logs.Damaged; logs.Damaged > 0 {
@@ -95,7 +111,7 @@ func (f *replayFlags) replay(cmd *cobra.Command, dir string) error {
 	if err := cli.Print(cmd, result, result.writeText); err != nil || !cmd.Flags().Changed("max-denied") {
 		return err
 	}
-	return f.checkThreshold(result.Summary)
+	return f.checkThreshold(result)
 }
 
 func (f *replayFlags) baseline(cmd *cobra.Command) (side diff.Side, name string, err error) {
@@ -147,23 +163,26 @@ func uploadedCalls(ctx context.Context, session *admin.Session, filter api.Event
 	}
 }
 
-// checkThreshold passes no draft that was put to no calls.
-func (f *replayFlags) checkThreshold(summary *replay.Summary) error {
+// checkThreshold passes no draft whose rules were put to no calls.
+func (f *replayFlags) checkThreshold(summary *replayResult) error {
 	switch {
 	case summary.Calls == 0:
 		return problem.New("no-events", "set audit.upload to all in guard.yaml, give a longer --since, or name audit logs", "there are no calls to hold to --max-denied")
 	case uint(summary.Deny.Calls) > f.maxDenied:
 		return cli.Found(problem.New("replay-denies", "narrow the rules above, or raise --max-denied if that is meant",
 			"the draft would newly deny %s, and the most allowed is %d", display.Count(summary.Deny.Calls, "call"), f.maxDenied))
+	case len(summary.Untested) > 0:
+		return problem.New("no-events", untestedRemedy, "replay %s", summary.untested())
 	}
 	return nil
 }
 
 func (r *replayResult) writeText(w io.Writer) {
-	r.WriteText(w, r.Against)
-	if writeCoverage(w, r.Coverage); r.Coverage.Matches > 0 {
-		fmt.Fprintln(w, "Calls that met a rule say little about a new one. For that, set audit: {upload: all} in guard.yaml.")
+	if len(r.Untested) > 0 {
+		fmt.Fprintf(w, "Replay %s.\nTo find out, %s.\n", r.untested(), untestedRemedy)
 	}
+	r.WriteText(w, r.Against)
+	writeCoverage(w, r.Coverage)
 }
 
 // writeReplay shows what a push would do to recent calls. Having none, or no right to read them, does not stop it.
@@ -178,14 +197,14 @@ func (r *release) writeReplay(before, after diff.Side) {
 	result := &replayResult{Against: fmt.Sprint("release ", before.Policy.Version)}
 	if err == nil {
 		calls := uploadedCalls(r.cmd.Context(), r.session, api.EventFilter{Since: time.Now().Add(-replayPeriod)}, pushReplayCalls, &result.Coverage)
-		result.Summary, err = prepared.Run(calls, replayExamples)
+		err = result.run(prepared, calls, replayExamples)
 	}
 	switch {
 	case problem.Is(err, wire.CodeForbidden):
 		r.say("The rules were not replayed on recorded calls: that takes an admin's or an auditor's token.")
 	case err != nil:
 		fmt.Fprintln(r.cmd.ErrOrStderr(), "warning: the rules were not replayed on recorded calls:", display.Text(err.Error()))
-	case result.Calls > 0:
+	case result.Calls > 0 || len(result.Untested) > 0:
 		if result.writeText(r.cmd.OutOrStdout()); result.Calls >= pushReplayCalls {
 			r.say("Those are the latest calls; policyctl replay takes them all.")
 		}

@@ -68,7 +68,7 @@ func (f *reportFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.inventory, "inventory", "", "count the machines in this Intune or Jamf export `FILE`, in place of the stored list")
 	flags.StringVar(&f.minCopilot, "min-copilot", "", "flag devices last seen with a Copilot below `VERSION`")
 	flags.Func("fail-under", "exit 1 if less than this `PERCENT` of machines had the policy", f.setFailUnder)
-	cmd.MarkFlagsMutuallyExclusive("format", "json")
+	cli.Exclusive(cmd, "format", "json")
 }
 
 func (f *reportFlags) setFailUnder(text string) (err error) {

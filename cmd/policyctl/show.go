@@ -34,8 +34,8 @@ func init() {
 	flags.client.add(cmd, "show only what this client gets")
 	cmd.Flags().StringVar(&flags.file, "file", "", "print the content of one of the listed files")
 	root.AddCommand(toFlag(cli.JSONFlag(cmd)))
-	cmd.MarkFlagsMutuallyExclusive("file", "json")
-	cmd.MarkFlagsMutuallyExclusive("evidence", "to")
+	cli.Exclusive(cmd, "file", "json")
+	cli.Exclusive(cmd, "evidence", "to")
 }
 
 func (f *showFlags) show(cmd *cobra.Command, args []string) error {

@@ -77,7 +77,7 @@ func headline(status *daemon.Status) string {
 
 var uploadTexts = map[event.Upload]string{
 	event.UploadNone:    "no commands or prompts, only counts",
-	event.UploadMatches: "the agents' calls that meet a rule, with secrets redacted, and the names of MCP servers",
+	event.UploadMatches: "the agents' calls that meet a rule, with secrets redacted, and the names of MCP servers and tools",
 	event.UploadAll:     "all that the audit log records of agents' sessions and calls, with secrets redacted",
 }
 

@@ -54,7 +54,7 @@ func TestTheIncidentQuestionIsOneCommand(t *testing.T) {
 	}
 
 	host, _ := os.Hostname()
-	answer := company.Ctl("events", "--since", "7d", "--text", "touch apples").Expect(0, "Of 1 active device: 1 with every call").Stdout
+	answer := company.Ctl("events", "--since", "7d", "--text", "touch apples").Expect(0, "from 1 active device: 1 every call").Stdout
 	for client := range want {
 		if !strings.Contains(strings.Join(strings.Fields(answer), " "), "nobody "+host+" "+client+" - ran - API_TOKEN=[REDACTED] touch apples") {
 			t.Errorf("the answer does not name %s", client)

@@ -54,7 +54,7 @@ func TestOnlyWhatThePolicyAsksForLeavesTheDevice(t *testing.T) {
 	bash(t, device, "make too-early")
 	rig.Eventually(t, "the line in the log", func() bool { return holds(t, device.LogDir, "too-early") })
 	device.Policyd("status").Expect(0, "no commands or prompts")
-	company.Ctl("events").Expect(0, "No stored event matches", "1 with nothing", "upload: matches")
+	company.Ctl("events").Expect(0, "No stored event matches. It may still have happened", "1 nothing", "upload: matches")
 
 	company.Push(uploading("matches")).Expect(0, "audit.upload")
 	device.AwaitRelease(2)
@@ -65,12 +65,15 @@ func TestOnlyWhatThePolicyAsksForLeavesTheDevice(t *testing.T) {
 	bash(t, device, "make deploy KEY="+token)
 	testenv.Check(t, event.Send(device.Socket, event.Event{Kind: event.Tool, Dir: token, Command: "make " + token, Matches: []event.Match{{Rule: "no-make", Action: event.Log}}}))
 	await(t, company, 2, "--rule", "no-make")
-	company.Ctl("events", "mcp-servers").Expect(0, "tracker-create_issue", "1 with only the calls that met a rule", "began to upload after")
+	company.Ctl("events", "mcp-servers").Expect(0, "tracker-create_issue", "1 only calls that meet a rule", "may be missing")
+	company.Ctl("events", "--device", "nosuch", "--since", "2020-01-02 03:04 UTC").Expect(0, `no active device is called "nosuch"`)
 	company.Ctl("status", "--rules", "--since", "7d").Expect(0, "no-make", "make deploy KEY=[REDACTED]")
 
 	company.Push(uploading("all")).OK()
 	device.AwaitRelease(3)
 	judge(t, device, "tracker-login", map[string]any{"password": "hunter2hunter2", "team": "blue"})
+	await(t, company, 1, "--mcp", "tracker")
+	company.Ctl("events", "--text", "unmatched-call").Expect(0, "It may still have happened", "1 every call", "1 device did not upload like that for the whole period")
 	if e := await(t, company, 1, "--mcp", "tracker")[0]; e.Args != `{"password":"[REDACTED]","team":"blue"}` {
 		t.Errorf("%+v", e)
 	}

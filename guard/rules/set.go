@@ -19,6 +19,11 @@ type Encoded struct {
 	ReadsToolText bool
 }
 
+// Conditions is the same for two rules that match the same calls, whatever they then do.
+func (e Encoded) Conditions() string {
+	return strings.ReplaceAll(e.Lines, "action="+string(e.Action), "")
+}
+
 // Split returns the rules of an encoded file, each of which matches as it does in the whole.
 func Split(file string) (all []Encoded, err error) {
 	if _, err := Match(file, nil, nil); err != nil {

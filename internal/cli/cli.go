@@ -70,3 +70,17 @@ func Group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	group.AddCommand(commands...)
 	return group
 }
+
+// Exclusive refuses a command line that has both of two flags.
+func Exclusive(cmd *cobra.Command, one, other string) {
+	earlier := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed(one) && cmd.Flags().Changed(other) {
+			return problem.New("usage", "leave out one of them", "--%s and --%s cannot be used together", one, other)
+		}
+		if earlier == nil {
+			return nil
+		}
+		return earlier(cmd, args)
+	}
+}

@@ -28,12 +28,18 @@ func (s BlockSpec) Compile() (live.Target, error) {
 		}
 		return list.convert(convert, &found)
 	}
+	wholeProgram := func(text string) (pattern, fix string) {
+		if pattern, fix = programPattern(text); fix != "" {
+			fix = "a block stops all uses of a program, so for some arguments only, add a rule to guard.yaml and push --now"
+		}
+		return pattern, fix
+	}
 	target := live.Target{
-		Programs: convert(s.Programs, programPattern), Tools: withJoinedNames(convert(s.MCP, mcpPattern)),
+		Programs: convert(s.Programs, wholeProgram), Tools: withJoinedNames(convert(s.MCP, mcpPattern)),
 		URLs: convert(s.URLs, urlPattern), Paths: convert(s.Paths, pathPattern),
 	}
 	if len(found) > 0 {
-		return target, problem.New("usage", "give one name to each flag, and repeat the flag for more; as in guard.yaml, "+found[0].Fix, "%s", found[0].Message)
+		return target, problem.New("usage", "give one name to each flag, and repeat the flag for more; "+found[0].Fix, "%s", found[0].Message)
 	}
 	return target, nil
 }
@@ -46,6 +52,7 @@ func StoppedHarmlessCall(target live.Target) string {
 	}{
 		{"echo hi", dialect.Call{Tool: "bash", Command: "echo hi", Language: script.Bash}},
 		{"ls", dialect.Call{Tool: "bash", Command: "ls", Language: script.Bash}},
+		{"git status", dialect.Call{Tool: "bash", Command: "git status", Language: script.Bash}},
 		{"viewing a file in a project", dialect.Call{Tool: "view", Files: []string{"notes.txt"}, Access: effect.Read}},
 		{"fetching any page", dialect.Call{Tool: "web_fetch", URLs: []string{"https://any.invalid/"}}},
 	}

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"reflect"
 	"runtime"
 	"slices"
@@ -35,6 +36,10 @@ type Replay struct {
 	rules           map[bundle.Digest][]rules.Encoded // those that deny or ask
 	now             time.Time
 	comparisons     sync.Map // *comparison by [2]applied
+
+	// Unwatched names the draft's rules that deny or ask, and that the baseline did not even log.
+	// Devices that upload only matches have sent no calls for them.
+	Unwatched []string
 }
 
 // New prepares a replay. A baseline with no policy stands for the verdicts that were recorded.
@@ -43,7 +48,8 @@ func New(draft, baseline diff.Side, now time.Time) (*Replay, error) {
 	outlast := baseline.Directives.Where(func(d bundle.Directive) bool { return !d.IsException() })
 	draft.Directives = slices.Concat(outlast, draft.Directives.Where(bundle.Directive.IsException))
 	r := &Replay{draft: draft, baseline: baseline, rules: map[bundle.Digest][]rules.Encoded{}, now: now}
-	for _, side := range []diff.Side{draft, baseline} {
+	watched, unwatched := map[string]bool{}, map[string]bool{}
+	for i, side := range []diff.Side{baseline, draft} {
 		for digest, b := range side.Bundles {
 			file, guarded := b.Content(declarative.RulesPath)
 			if !guarded {
@@ -53,9 +59,17 @@ func New(draft, baseline diff.Side, now time.Time) (*Replay, error) {
 			if err != nil {
 				return nil, fmt.Errorf("bundle %s: %w", digest.Short(), err)
 			}
+			for _, rule := range all {
+				if i == 0 {
+					watched[rule.Conditions()] = true
+				} else if rule.Action != event.Log && !watched[rule.Conditions()] {
+					unwatched[rule.Name] = true
+				}
+			}
 			r.rules[digest] = slices.DeleteFunc(all, func(rule rules.Encoded) bool { return rule.Action == event.Log })
 		}
 	}
+	r.Unwatched = slices.Sorted(maps.Keys(unwatched))
 	return r, nil
 }
 

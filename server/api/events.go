@@ -85,7 +85,7 @@ type Coverage struct {
 	Until time.Time `json:"until"`
 
 	Devices int `json:"devices"`
-	All     int `json:"all"`     // of them upload every call
+	All     int `json:"all"`     // of them now upload every call
 	Matches int `json:"matches"` // upload only the calls that meet a rule; the rest upload nothing
 
 	// These count among the devices that upload.
@@ -95,6 +95,13 @@ type Coverage struct {
 	Capped      int `json:"capped"`      // are held back for sending too much
 	Lossy       int `json:"lossy"`       // have lost events since then
 	Interrupted int `json:"interrupted"` // were not listening for a time since then
+
+	LateUntil time.Time `json:"lateUntil,omitzero"` // when the last of the Late began
+}
+
+// Whole reports whether every call of the period has been uploaded, so that no match means that it did not happen.
+func (c Coverage) Whole() bool {
+	return c.Since.Before(c.Until) && c.All == c.Devices && c.Ungoverned+c.Late+c.Behind+c.Capped+c.Lossy+c.Interrupted == 0
 }
 
 // Topic is what an [EventSummary] is about.
