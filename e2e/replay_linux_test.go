@@ -134,7 +134,7 @@ func TestARuleAgainstEverydayWorkIsCaughtTwice(t *testing.T) {
 func TestReplayPassesNoRuleWhoseCallsWereNotUploaded(t *testing.T) {
 	testenv.Root(t)
 	policy := func(rules string) map[string]string {
-		return map[string]string{"guard.yaml": "mode: deny\naudit: {upload: matches}\nrules:\n" + rules}
+		return map[string]string{"guard.yaml": "mode: deny\naudit: {upload: matches}\nrules:\n" + rules, "managed-settings.json": `{"allowManagedHooksOnly": true}`}
 	}
 	const logged = "  no-make: {program: make, action: log, reason: Use the script}\n"
 	company := rig.New(t)
