@@ -105,6 +105,7 @@ func (c *Cache) readIndex(b *Bundle, r *root, fetch Fetch) error {
 	if err := r.check(); err != nil {
 		return err
 	}
+	c.trim()
 	wanted, pages := r.Policy, fmt.Sprint(r.Pages)
 	if !c.lists.Has(pages) {
 		wanted = slices.Concat(r.Policy, r.Pages)
@@ -120,7 +121,10 @@ func (c *Cache) readIndex(b *Bundle, r *root, fetch Fetch) error {
 	if b.Format != r.Format || len(b.Files) > 0 {
 		return malformed("the bundle's index is not of format %d", r.Format)
 	}
-	list, err := c.lists.Try(pages, func() (*fileList, error) { return readFileList(r.Pages, contents[len(r.Policy):]) })
+	list, err := c.lists.Try(pages, func() (*fileList, error) {
+		c.held += TotalSize(r.Pages)
+		return readFileList(r.Pages, contents[len(r.Policy):])
+	})
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,16 @@ type Cache struct {
 	lists     memo.Map[string, *fileList] // by their pages
 	documents memo.Map[slotDocument, bool]
 	contents  memo.Map[fileKey, []byte]
+	held      int64 // the bytes of the pages and documents in lists and documents
+}
+
+// maxHeld bounds what a cache keeps of the indexes that it has read, since an archive has those of many releases.
+const maxHeld = 16 << 20
+
+func (c *Cache) trim() {
+	if c.held > maxHeld {
+		*c = Cache{hashed: c.hashed, contents: c.contents}
+	}
 }
 
 // memory identifies a slice by where it is.

@@ -43,7 +43,10 @@ func (c *Cache) checkTargets(targets map[OS]Target) error {
 		}
 		for slot, document := range target.Documents {
 			spec, _ := client.Lookup(slot)
-			valid := c.documents.Get(slotDocument{slot, document}, func() bool { return document == "" || spec.Syntax.Valid([]byte(document)) })
+			valid := c.documents.Get(slotDocument{slot, document}, func() bool {
+				c.held += int64(len(document))
+				return document == "" || spec.Syntax.Valid([]byte(document))
+			})
 			if !valid {
 				return malformed("the document %s for %s is not a %s object", slot, system, spec.Syntax)
 			}
