@@ -42,6 +42,7 @@ func (r *run) newWorkday(past *rig.Company, scale int, spent map[string]costs) *
 	r.measure(r.tool("cp", "-a", past.Server.Data, d.at("data")))
 	d.Company = &rig.Company{Admin: rig.NewAdminAt(r, d.at("home"), r.TempDir()), Server: rig.StartServer(r, d.at("data"))}
 	d.ctl("login", d.Server.URL, "--token-file", d.Server.TokenFile())
+	d.Ctl("recover", "--yes").OK() // the server takes a copy for a restore
 	return d
 }
 
@@ -185,7 +186,7 @@ func (d *workday) answerIncidents() {
 }
 
 func (d *workday) rollOut() {
-	files := usualCompany(d.scale).policy()
+	files, whole := usualCompany(d.scale).policy(), d.Status().Release
 	files["policy.yaml"] += "rollout: {stages: [{percent: 1}, {percent: 10}, {percent: 50}]}\n"
 	files["guard.yaml"] += "banner: A new policy\n"
 	rig.WriteFiles(d, d.Policy, files)
@@ -195,7 +196,7 @@ func (d *workday) rollOut() {
 	d.ctl("rollout promote", "--yes")
 	d.ctl("rollout abort", "--yes")
 	d.ctl("rollback", "--yes")
-	d.Ctl("rollback", "--yes", fmt.Sprint(5*d.scale+1)).OK() // so that the later releases are of the whole policy
+	d.Ctl("rollback", "--yes", fmt.Sprint(whole)).OK() // so that the later releases are of the whole policy
 }
 
 func (d *workday) keepKeys() {
