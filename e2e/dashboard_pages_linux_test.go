@@ -204,17 +204,17 @@ func (o *office) checkRollouts() *fleetsim.Device {
 	stale := o.evaluate(`(resume.focus(), new URLSearchParams(new FormData(resume.form, resume)))`)
 	o.Ctl("rollout", "resume").OK()
 	o.Ctl("rollout", "pause").OK()
-	if status := o.post("steer", stale); status != "409" {
+	if status := o.steer(stale); status != "409" {
 		o.t.Errorf("resuming a later pause: %s", status)
 	}
 	o.Ctl("rollout", "halt").OK()
 	o.sees("admin halted it") // although the focus is in the panel
-	if status := o.post("steer", stale); status != "409" {
+	if status := o.steer(stale); status != "409" {
 		o.t.Errorf("resuming after a halt: %s", status)
 	}
 	o.shows("releases", "rollout halted")
 	o.Ctl("rollout", "abort", "--yes").OK()
-	if status := o.post("steer", stale); status != "409" {
+	if status := o.steer(stale); status != "409" {
 		o.t.Errorf("resuming after an abort: %s", status)
 	}
 

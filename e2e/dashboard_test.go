@@ -121,9 +121,9 @@ func (b *browser) signOut() {
 	b.sees("Sign in with a token")
 }
 
-// post sends a form from the open page, and returns the status.
-func (b *browser) post(page, form string) string {
-	return b.evaluate(fmt.Sprintf(`(x => (x.open("POST", %q, false), x.setRequestHeader("Content-Type", "application/x-www-form-urlencoded"), x.send(%q), x.status))(new XMLHttpRequest)`, page, form))
+// steer posts the rollout form from the open page, and returns the status.
+func (b *browser) steer(form string) string {
+	return b.evaluate(fmt.Sprintf(`(x => (x.open("POST", "steer", false), x.setRequestHeader("Content-Type", "application/x-www-form-urlencoded"), x.send(%q), x.status))(new XMLHttpRequest)`, form))
 }
 
 const hostileName = `<img src=x onerror="document.title='owned'">=1+1`
@@ -185,7 +185,7 @@ func TestDashboardInChromium(t *testing.T) {
 		t.Errorf("the download:\n%s", download)
 	}
 	b.open("")
-	if b.evaluate(`document.querySelector("#pause")`) != "null" || b.post("steer", "policy=2&action=halt") != "403" {
+	if b.evaluate(`document.querySelector("#pause")`) != "null" || b.steer("policy=2&action=halt") != "403" {
 		t.Error("an auditor can steer")
 	}
 
