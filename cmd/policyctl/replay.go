@@ -50,7 +50,7 @@ type replayResult struct {
 
 func (r *replayResult) run(prepared *replay.Replay, calls iter.Seq2[[]api.Event, error], examples int) (err error) {
 	if r.Summary, err = prepared.Run(calls, examples); r.Coverage.All == 0 && r.Coverage.Matches > 0 {
-		r.Untested = prepared.Unwatched
+		r.Untested = prepared.Unwatched()
 	}
 	return err
 }

@@ -33,13 +33,9 @@ import (
 // Replay compares a draft with a baseline.
 type Replay struct {
 	draft, baseline diff.Side
-	rules           map[bundle.Digest][]rules.Encoded // those that deny or ask
+	rules           map[bundle.Digest][]rules.Encoded
 	now             time.Time
 	comparisons     sync.Map // *comparison by [2]applied
-
-	// Unwatched names the draft's rules that deny or ask, and that the baseline did not even log.
-	// Devices that upload only matches have sent no calls for them.
-	Unwatched []string
 }
 
 // New prepares a replay. A baseline with no policy stands for the verdicts that were recorded.
@@ -48,8 +44,7 @@ func New(draft, baseline diff.Side, now time.Time) (*Replay, error) {
 	outlast := baseline.Directives.Where(func(d bundle.Directive) bool { return !d.IsException() })
 	draft.Directives = slices.Concat(outlast, draft.Directives.Where(bundle.Directive.IsException))
 	r := &Replay{draft: draft, baseline: baseline, rules: map[bundle.Digest][]rules.Encoded{}, now: now}
-	watched, unwatched := map[string]bool{}, map[string]bool{}
-	for i, side := range []diff.Side{baseline, draft} {
+	for _, side := range []diff.Side{draft, baseline} {
 		for digest, b := range side.Bundles {
 			file, guarded := b.Content(declarative.RulesPath)
 			if !guarded {
@@ -59,18 +54,28 @@ func New(draft, baseline diff.Side, now time.Time) (*Replay, error) {
 			if err != nil {
 				return nil, fmt.Errorf("bundle %s: %w", digest.Short(), err)
 			}
-			for _, rule := range all {
-				if i == 0 {
-					watched[rule.Conditions()] = true
-				} else if rule.Action != event.Log && !watched[rule.Conditions()] {
-					unwatched[rule.Name] = true
-				}
-			}
-			r.rules[digest] = slices.DeleteFunc(all, func(rule rules.Encoded) bool { return rule.Action == event.Log })
+			r.rules[digest] = all
 		}
 	}
-	r.Unwatched = slices.Sorted(maps.Keys(unwatched))
 	return r, nil
+}
+
+// Unwatched names the draft's rules that deny or ask in a group for which the baseline did not even log them.
+// Devices that upload only matches have sent no calls for them.
+func (r *Replay) Unwatched() []string {
+	names := map[string]bool{}
+	for group := range r.draft.Policy.Groups {
+		member, watched := &api.Event{Group: group}, map[string]bool{}
+		for _, rule := range r.rules[r.appliedTo(r.baseline, member).bundle] {
+			watched[rule.Conditions()] = true
+		}
+		for _, rule := range r.rulesOf(r.appliedTo(r.draft, member)) {
+			if !watched[rule.Conditions()] {
+				names[rule.Name] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
 }
 
 // Differs reports whether any device would get other rules that deny or ask. If not, no verdict can change.
@@ -141,9 +146,10 @@ func (r *Replay) comparisonFor(e *api.Event) *comparison {
 	return c.(*comparison)
 }
 
+// rulesOf returns those that deny or ask.
 func (r *Replay) rulesOf(a applied) []rules.Encoded {
 	lifted := strings.Fields(a.lifted)
-	return slices.DeleteFunc(slices.Clone(r.rules[a.bundle]), func(rule rules.Encoded) bool { return slices.Contains(lifted, rule.Name) })
+	return slices.DeleteFunc(slices.Clone(r.rules[a.bundle]), func(rule rules.Encoded) bool { return rule.Action == event.Log || slices.Contains(lifted, rule.Name) })
 }
 
 // appliedTo gives the base policy to a device whose group is gone.
