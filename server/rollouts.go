@@ -92,19 +92,22 @@ func (s *rolloutService) saveRollout(ctx context.Context, actor string, state ro
 }
 
 func (s *rolloutService) count(m *bundle.Manifest, state rollout.State, now time.Time) rollout.Counts {
-	return rollout.Count(m, state, s.enforcing(m, now), s.replica.archive.sameSettings, now)
+	devices := func(yield func(rollout.Device) bool) {
+		s.enforcing(m, now)(func(d rollout.Device, _ *fleet.Member) bool { return yield(d) })
+	}
+	return rollout.Count(m, state, devices, s.replica.archive.sameSettings, now)
 }
 
 // enforcing lists the devices that install what they are given.
-func (s *rolloutService) enforcing(latest *bundle.Manifest, now time.Time) iter.Seq[rollout.Device] {
-	return func(yield func(rollout.Device) bool) {
+func (s *rolloutService) enforcing(latest *bundle.Manifest, now time.Time) iter.Seq2[rollout.Device, *fleet.Member] {
+	return func(yield func(rollout.Device, *fleet.Member) bool) {
 		replaced := s.replica.fleet.Replaced(latest, now)
 		for _, m := range s.replica.fleet.Members() {
 			if fleet.Standing(m, latest) != api.Active || replaced.Has(m) || m.Summary != nil && m.Summary.ReportOnly {
 				continue
 			}
 			d := rolloutDevice(m)
-			if d.Silent = now.Sub(m.Heard) > s.replica.thresholds.SilentAfter; !yield(d) {
+			if d.Silent = now.Sub(m.Heard) > s.replica.thresholds.SilentAfter; !yield(d, m) {
 				return
 			}
 		}
@@ -122,15 +125,15 @@ func (s *rolloutService) Rollout() *rollout.Status {
 }
 
 // RolloutDevices returns the devices whose placement in the newest release's rollout meets a condition.
-func (s *rolloutService) RolloutDevices(where func(rollout.Device, rollout.Placement) bool) map[bundle.DeviceID]bool {
-	found, repo := map[bundle.DeviceID]bool{}, s.replica.repository.Load()
+func (s *rolloutService) RolloutDevices(where func(rollout.Device, rollout.Placement) bool) fleet.Set {
+	found, repo := fleet.Set{}, s.replica.repository.Load()
 	if !repo.hasRollout() {
 		return found
 	}
 	m, state, now := repo.manifest(), s.replica.stateOf(repo), time.Now().UTC()
-	for d := range s.enforcing(m, now) {
+	for d, member := range s.enforcing(m, now) {
 		if at, concerned := state.Place(m, d, s.replica.archive.sameSettings, now); concerned && where(d, at) {
-			found[d.ID] = true
+			found.Add(member)
 		}
 	}
 	return found

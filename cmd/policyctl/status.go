@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/policyd/admin"
 	"example.com/policyd/attest"
@@ -53,21 +54,21 @@ func init() {
 			if rules {
 				return printRules(cmd, session, query)
 			}
-			status, err := session.Status(cmd.Context())
-			if err != nil {
-				return err
-			}
 			query.Set("limit", strconv.Itoa(int(limit)))
-			page, err := admin.Get[api.Devices](cmd.Context(), session, api.DevicesPath+"?"+query.Encode())
-			if err != nil {
+			// Each of these takes the server a pass over the fleet.
+			var status api.Status
+			var page api.Devices
+			var staged *rollout.Status
+			var reminders []string
+			requests, ctx := errgroup.WithContext(cmd.Context())
+			requests.Go(func() (err error) { status, err = session.Status(ctx); return err })
+			requests.Go(func() (err error) {
+				page, err = admin.Get[api.Devices](ctx, session, api.DevicesPath+"?"+query.Encode())
 				return err
-			}
-			staged, err := session.Rollout(cmd.Context())
-			if err != nil {
-				return err
-			}
-			reminders, err := session.Reminders(cmd.Context())
-			if err != nil {
+			})
+			requests.Go(func() (err error) { staged, err = session.Rollout(ctx); return err })
+			requests.Go(func() (err error) { reminders, err = session.Reminders(ctx); return err })
+			if err := requests.Wait(); err != nil {
 				return err
 			}
 			result := fleetStatus{status, staged, append(status.Warnings(time.Now()), reminders...), page.Total, page.Devices, page.Unenrolled, notShown(page)}

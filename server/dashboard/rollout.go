@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"example.com/policyd/attest"
-	"example.com/policyd/bundle"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/fleet"
 	"example.com/policyd/server/rollout"
 )
 
 // Rollouts shows and steers the rollout under way.
 type Rollouts interface {
 	Rollout() *rollout.Status
-	RolloutDevices(where func(rollout.Device, rollout.Placement) bool) map[bundle.DeviceID]bool
+	RolloutDevices(where func(rollout.Device, rollout.Placement) bool) fleet.Set
 	SteerRollout(ctx context.Context, actor string, request rollout.Request) error
 }
 

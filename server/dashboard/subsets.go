@@ -94,15 +94,11 @@ func reported(is func(*store.Summary) bool) condition {
 
 // withClient tests the named client of a device, or any.
 func withClient(name string, is func(attest.ClientStatus) bool) condition {
-	var clients attest.Clients
-	return reported(func(s *store.Summary) bool {
-		clients = s.Seen.AppendClients(clients[:0], s.Activity)
-		return slices.ContainsFunc(clients, func(c attest.ClientStatus) bool { return (name == "" || c.Name == name) && is(c) })
-	})
+	return among(fleet.WithClient(func(c attest.ClientStatus) bool { return (name == "" || c.Name == name) && is(c) }))
 }
 
-func among(ids map[bundle.DeviceID]bool) condition {
-	return func(m *fleet.Member, _ attest.Verdict) bool { return ids[m.ID] }
+func among(has func(*fleet.Member) bool) condition {
+	return func(m *fleet.Member, _ attest.Verdict) bool { return has(m) }
 }
 
 // countedAs returns the entry of a trimmed list that counts a version.
@@ -135,10 +131,10 @@ func (d *Dashboard) stageSubset(v *visit, latest *bundle.Manifest) (subset, erro
 	if err != nil || latest == nil || latest.Rollout == nil {
 		return subset{}, cmp.Or(err, errNoRollout)
 	}
-	ids := d.RolloutDevices(func(_ rollout.Device, at rollout.Placement) bool {
+	devices := d.RolloutDevices(func(_ rollout.Device, at rollout.Placement) bool {
 		return at.Stage+1 == stage && figure.of(at.Tally) > 0
 	})
-	return subset{title: fmt.Sprintf("%s stage %d of release %d", figure.title, stage, latest.Rollout.Next.Version), has: among(ids)}, nil
+	return subset{title: fmt.Sprintf("%s stage %d of release %d", figure.title, stage, latest.Rollout.Next.Version), has: among(devices.Has)}, nil
 }
 
 func (d *Dashboard) failureSubset(kind string, code problem.Code) (subset, error) {
@@ -146,10 +142,10 @@ func (d *Dashboard) failureSubset(kind string, code problem.Code) (subset, error
 	if status == nil {
 		return subset{}, errNoRollout
 	}
-	ids := d.RolloutDevices(func(device rollout.Device, at rollout.Placement) bool {
+	devices := d.RolloutDevices(func(device rollout.Device, at rollout.Placement) bool {
 		return (at.TooOld || at.Tally.Failed > 0 && at.Stage <= status.Stage) && device.Seen.Failure.Code == code && at.Kind.String() == kind
 	})
-	return subset{title: fmt.Sprintf("on %s that cannot install release %d: %s", kind, status.Policy, code), has: among(ids)}, nil
+	return subset{title: fmt.Sprintf("on %s that cannot install release %d: %s", kind, status.Policy, code), has: among(devices.Has)}, nil
 }
 
 var coverageFigures = map[string]figure[*api.Coverage]{
@@ -171,5 +167,5 @@ func (d *Dashboard) coverageSubset(v *visit, clientName string) (subset, error) 
 		return subset{}, err
 	}
 	ids, err := d.CoveredDevices(v.Context(), api.EventFilter{Since: daysAgo(v.days()), Device: v.text("device"), Client: clientName}, figure.of)
-	return subset{title: figure.title, has: among(ids)}, err
+	return subset{title: figure.title, has: among(func(m *fleet.Member) bool { return ids[m.ID] })}, err
 }

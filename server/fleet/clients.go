@@ -3,6 +3,7 @@ package fleet
 import (
 	"slices"
 	"strings"
+	"unique"
 
 	"example.com/policyd/attest"
 )
@@ -15,16 +16,31 @@ func (m *Member) appendClients(list attest.Clients) attest.Clients {
 	return m.Summary.Seen.AppendClients(list, m.Summary.Activity)
 }
 
-// matchesClients applies the query's Client and Ungoverned.
-func (q *Query) matchesClients(m *Member) bool {
-	return q.Client == "" && !q.Ungoverned || slices.ContainsFunc(m.appendClients(nil), func(c attest.ClientStatus) bool {
-		return c.Present && (q.Client == "" || strings.EqualFold(c.Name, q.Client)) && (!q.Ungoverned || !c.Governed)
-	})
+// WithClient returns a test for the devices that have a client which meets a condition.
+// It asks once for all devices with the same traits, so the condition must not look at LastSession. It is for one goroutine.
+func WithClient(is func(attest.ClientStatus) bool) func(*Member) bool {
+	known := map[unique.Handle[traits]]bool{}
+	return func(m *Member) bool {
+		traits := m.derived().traits
+		has, asked := known[traits]
+		if !asked {
+			has = slices.ContainsFunc(m.appendClients(nil), is)
+			known[traits] = has
+		}
+		return has
+	}
+}
+
+// isPresent is the condition that a client, the named one or any, is present, and perhaps that it is not governed.
+func isPresent(name string, ungoverned bool) func(attest.ClientStatus) bool {
+	return func(c attest.ClientStatus) bool {
+		return c.Present && (name == "" || strings.EqualFold(c.Name, name)) && (!ungoverned || !c.Governed)
+	}
 }
 
 // HasUngoverned reports whether the device has a client that the policy does not govern: the named one, or any.
 func (m *Member) HasUngoverned(client string) bool {
-	return m.derived().ungoverned && (&Query{Client: client, Ungoverned: true}).matchesClients(m)
+	return m.derived().ungoverned && slices.ContainsFunc(m.appendClients(nil), isPresent(client, true))
 }
 
 // matchesVersion reports whether version is want, or belongs to it as 1.2.3 does to 1.2.

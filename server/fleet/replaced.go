@@ -40,6 +40,12 @@ type Set []bool
 // Has reports whether a member is in the set.
 func (s Set) Has(m *Member) bool { return m.position < len(s) && s[m.position] }
 
+// Add puts a member in the set.
+func (s *Set) Add(m *Member) {
+	*s = append(*s, make(Set, max(m.position+1-len(*s), 0))...)
+	(*s)[m.position] = true
+}
+
 // Replaced returns the devices whose machine has joined again, as after a reinstall. One that is heard again counts again.
 func (f *Fleet) Replaced(latest *bundle.Manifest, now time.Time) Set {
 	f.mu.RLock()

@@ -30,7 +30,7 @@ type Query struct {
 
 func (v *View) matches(q *Query, m *Member) bool {
 	return (q.AnyStanding || v.Standing(m) == cmp.Or(q.Standing, api.Active)) && (q.Agent == "" || matchesVersion(m.Facts().Agent, q.Agent)) &&
-		q.matchesClients(m) && (q.OS == "" || m.Facts().OS == q.OS) && (q.Group == "" || v.Group(m) == q.Group) && (q.Text == "" || v.matchesText(q.Text, m))
+		(q.OS == "" || m.Facts().OS == q.OS) && (q.Group == "" || v.Group(m) == q.Group) && (q.Text == "" || v.matchesText(q.Text, m))
 }
 
 // matchesText also looks at the names that a device has had, and its row in the device list.
@@ -65,10 +65,11 @@ func (v View) Search(q Query) api.Devices {
 	if len(q.Order) > 0 {
 		states = q.Order
 	}
+	hasClient := WithClient(isPresent(q.Client, q.Ungoverned))
 	var first []match // holds the first end matches, so that the rest are never sorted
 	var beyond *match
 	for _, m := range v.Members {
-		if !v.matches(&q, m) {
+		if !v.matches(&q, m) || (q.Client != "" || q.Ungoverned) && !hasClient(m) {
 			continue
 		}
 		verdict := panel.judge(m)
