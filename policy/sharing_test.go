@@ -203,7 +203,7 @@ func TestSharedRunsGiveTheVerdictsOfEachGroupAlone(t *testing.T) {
 			for _, c := range results.Cases {
 				for _, name := range c.Groups {
 					for _, system := range c.Systems {
-						lines = append(lines, fmt.Sprintln(name, system, c.Client, c.Name, c.Source, c.Status, c.Problem, c.NotRun, c.Warnings, c.Rules, c.Decision.String()))
+						lines = append(lines, fmt.Sprintln(name, system, c.Client, c.Name, c.Source, c.Status, c.Problem, c.NotRun, c.Warnings, c.Rules, c.String()))
 					}
 				}
 			}
