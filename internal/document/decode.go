@@ -186,11 +186,25 @@ func (n *Node) decodeStruct(into reflect.Value, f field, found *finding.List) {
 		found.Error(n.At, CodeWrongType, "write KEY: VALUE pairs here, from: "+strings.Join(names, ", "), "%s must be %s, not %s", f.name, Object, n.describe())
 		return
 	}
+	var above field
 	for _, member := range n.Members {
 		if i := slices.Index(names, member.Key); i >= 0 {
-			member.Value.decode(into.FieldByIndex(fields[i].index), fields[i], found)
+			above = fields[i]
+			member.Value.decode(into.FieldByIndex(above.index), above, found)
 		} else if member.Key != "$schema" {
-			found.Error(member.At, CodeUnknownKey, finding.Suggest(member.Key, names), "%s has no key %.60q", f.name, member.Key)
+			remedy := finding.Suggest(member.Key, names)
+			if above.index != nil && HoldsKey(into.FieldByIndex(above.index).Type(), member.Key) {
+				remedy = "move it inside " + above.name + ", which has such a key; in YAML, indent it further"
+			}
+			found.Error(member.At, CodeUnknownKey, remedy, "%s has no key %.60q", f.name, member.Key)
 		}
 	}
+}
+
+// HoldsKey reports whether a struct, or the structs in a list or map, have a key.
+func HoldsKey(t reflect.Type, key string) bool {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+		t = t.Elem()
+	}
+	return t.Kind() == reflect.Struct && slices.ContainsFunc(fieldsOf(t), func(f field) bool { return f.name == key })
 }

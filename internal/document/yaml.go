@@ -3,7 +3,6 @@ package document
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"strconv"
@@ -31,7 +30,7 @@ func ReadYAML(file string, data []byte, found *finding.List) *Node {
 			if span := pastedIntoYAML.FindIndex(text); span != nil {
 				reportPasted(file, text, span[0], span[1], found)
 			} else {
-				reportYAMLError(file, err, found)
+				reportYAMLError(file, text, err, found)
 			}
 			return nil
 		}
@@ -45,19 +44,6 @@ func ReadYAML(file string, data []byte, found *finding.List) *Node {
 			return nil
 		}
 	}
-}
-
-func reportYAMLError(file string, err error, found *finding.List) {
-	at, cause := finding.Start(file), strings.TrimPrefix(err.Error(), "yaml: ")
-	if _, err := fmt.Sscanf(cause, "line %d:", &at.Line); err == nil {
-		_, cause, _ = strings.Cut(cause, ": ")
-	}
-	if strings.Contains(cause, "exceeded max depth") {
-		tooDeep(at, found)
-		return
-	}
-	found.Error(at, CodeSyntax, `indent with spaces, not tabs, and put single quotes around a value that has a backslash, ": " or " #", or starts with punctuation`,
-		"the file is not valid YAML: %.200s", cause)
 }
 
 type yamlReader struct {

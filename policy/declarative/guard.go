@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,8 @@ const (
 	modeDeny = "deny"
 	modeOff  = "off"
 )
+
+const modeRemedy = `add "mode: log" to watch, or "mode: deny" to enforce`
 
 type guardSpec struct {
 	Mode    *document.Text `yaml:"mode" enum:"log,deny" doc:"log records what the rules match and blocks nothing; deny enforces them"`
@@ -79,8 +82,14 @@ type guardPolicy struct {
 
 func parseGuard(file File, isOverlay bool, found *finding.List) parsedGuard {
 	layer := parsedGuard{file: file.Name}
-	root := spellOutModes(document.ReadYAML(file.Name, file.Data, found), found)
-	layer.whole = root.Decode(&layer.guardSpec, found)
+	before := len(*found)
+	root := document.ReadYAML(file.Name, file.Data, found)
+	if root.Is(document.Null) && !isOverlay {
+		found.Error(root.At, document.CodeMissingKey, modeRemedy, "the file is empty, or holds only comments, so mode is missing")
+		return layer
+	}
+	root = spellOutModes(root, found)
+	layer.whole = root.Decode(&layer.guardSpec, found) && !(*found)[before:].HasErrors()
 	for _, rule := range root.Get("rules").Each() {
 		checkEmptyConditions(rule.Value, isOverlay, found)
 	}
@@ -119,7 +128,7 @@ func (g *guardPolicy) compile(found *finding.List) {
 	if spec.Mode == nil {
 		spec.Mode = &document.Text{Value: modeLog}
 		if whole {
-			found.Error(finding.Start(g.layers[0].file), document.CodeMissingKey, `add "mode: log" to watch, or "mode: deny" to enforce`, "mode is missing")
+			found.Error(finding.Start(g.layers[0].file), document.CodeMissingKey, modeRemedy, "mode is missing")
 		}
 	}
 	g.banner, g.contact = strings.TrimSpace(*cmp.Or(spec.Banner, new(""))), oneLine(*cmp.Or(spec.Contact, new("")))
@@ -182,10 +191,12 @@ func spellOutModes(root *document.Node, found *finding.List) *document.Node {
 	spelled.Members, top.Members = slices.Clone(byName.Members), slices.Clone(root.Members)
 	for i, rule := range spelled.Members {
 		long := &document.Node{Kind: document.Object, At: rule.At, Members: rule.Value.Members}
-		switch rule.Value.Kind {
-		case document.Array:
+		switch kind := rule.Value.Kind; {
+		case isStrayKey(rule):
+			found.Error(rule.At, document.CodeUnknownKey, "indent it under the name of its rule", "%s is a key of a rule, but is indented like a rule's name", rule.Key)
+		case kind == document.Array:
 			continue
-		case document.String, document.Bool, document.Number:
+		case kind == document.String || kind == document.Bool || kind == document.Number:
 			long.Members = []document.Member{{Key: "mode", At: rule.At, Value: rule.Value}}
 		}
 		if mode := long.Get("mode"); mode.Is(document.String) && strings.EqualFold(mode.Text, string(event.Ask)) {
@@ -196,6 +207,12 @@ func spellOutModes(root *document.Node, found *finding.List) *document.Node {
 	}
 	top.Members[slices.IndexFunc(top.Members, func(m document.Member) bool { return m.Key == "rules" })].Value = &spelled
 	return &top
+}
+
+// isStrayKey reports whether an entry among the rules, such as "reason: Ask IT", can only be part of a rule.
+func isStrayKey(entry document.Member) bool {
+	isMode := slices.Contains([]string{modeLog, modeDeny, modeOff}, strings.ToLower(entry.Value.Text))
+	return entry.Value.Kind != document.Object && entry.Value.Kind != document.Null && !isMode && document.HoldsKey(reflect.TypeFor[ruleSpec](), entry.Key)
 }
 
 // overlay leaves out the rules, which [guardPolicy.entry] merges.
