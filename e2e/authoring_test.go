@@ -87,7 +87,8 @@ func TestRulesCanBeTriedAndTestedInLogMode(t *testing.T) {
 	c.Ctl("try", c.Policy, "sudo ls").Expect(0, "allow (no hook decided)\nguard rule privilege-escalation matches, and only logs", `did you mean "web_fetch"`)
 	c.Ctl("try", c.Policy, "--tool", "veiw", "{}").Expect(0, `did you mean "view"`)
 	c.Ctl("test", c.Policy).Expect(0, "sudo ls -> allow (default; linux, darwin, windows)")
-	c.Push(map[string]string{"guard.yaml": "mode: deny", "managed-settings.json": `{"allowManagedHooksOnly": true}`}).Expect(0, "sudo ls -> deny")
+	c.Push(map[string]string{"guard.yaml": "mode: deny", "managed-settings.json": `{"allowManagedHooksOnly": true}`}).Expect(0, "Tests: ", " passed, 0 failed")
+	c.Ctl("test", c.Policy).Expect(0, "sudo ls -> deny")
 	c.Push(map[string]string{"tests/a.yaml": "- {command: sudo ls, rule: disk-write}"}).Expect(1, "rule disk-write did not match")
 }
 
@@ -110,5 +111,5 @@ func TestTheGuardsChangesAreShownInWords(t *testing.T) {
 		"managed-settings.json": `{"allowManagedHooksOnly": true}`,
 	})
 	out.Expect(0, "~ guard rule credential-files: log -> deny, path=~/a\n", "- guard rule disk-write: log\n",
-		"+ guard rule b: deny, program=git, reason=Ask\n", "+ hook guard/banner (sessionStart): shows: Hello\n", "~ file guard/policy.tsv: ")
+		"+ guard rule b: deny, program=git, reason=Ask\n", "+ hook guard/banner (sessionStart): shows: Hello\n")
 }

@@ -29,17 +29,12 @@ func (c *config) checkClients(list *document.Node, found *finding.List) {
 	}
 }
 
-// listing returns where policy.yaml names a client, and whether the policy is for it.
-func (c *config) listing(name string) (at finding.Position, governed bool) {
-	if i := slices.IndexFunc(c.Clients, func(listed document.Text) bool { return listed.Value == name }); i >= 0 {
-		return c.Clients[i].At, true
-	}
-	return at, len(c.Clients) == 0 && name == compilers.Copilot
-}
-
+// governs reports whether the policy is for a client.
 func (c *config) governs(name string) bool {
-	_, governed := c.listing(name)
-	return governed
+	if len(c.Clients) == 0 {
+		return name == compilers.Copilot
+	}
+	return slices.ContainsFunc(c.Clients, func(listed document.Text) bool { return listed.Value == name })
 }
 
 // clientSettings is a group's settings for one client besides Copilot.
@@ -58,17 +53,13 @@ func settingsPath(c compile.Client) string {
 // readClients reads and checks what the group has for each client that the policy governs.
 func (g *group) readClients(base, own folder.Layer) {
 	for _, c := range compilers.All {
-		at, governed := g.config.listing(c.Info().Name)
-		if !governed {
+		if !g.config.governs(c.Info().Name) {
 			continue
 		}
 		merged := g.overlaySettings(g.readSettings(base[settingsPath(c)]), g.readSettings(own[settingsPath(c)]))
 		g.clients = append(g.clients, clientSettings{c, merged})
 		compile.Check(c, merged, &g.found)
 		g.checkStrings(merged, c.Info().NoSecrets, &g.found)
-		if asking := g.declarative.Asking(); len(asking) > 0 && !c.Info().CanAsk {
-			g.found.Warn(at, CodeCannotAsk, "accept that, or set these rules to log", "%s cannot ask the user, so there these rules deny: %s", c.Info().Title, strings.Join(asking, ", "))
-		}
 	}
 	for _, name := range g.paths {
 		g.checkIsRead(name, finding.Start(g.files[name].Name))

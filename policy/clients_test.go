@@ -22,7 +22,6 @@ func TestLintOfClients(t *testing.T) {
 		{"policy.yaml", "clients: []", "names no client"},
 		{"clients/claude/settings.json", "{}", "rename it to " + claude},
 		{"clients/gemeni/settings.json", "{}", `did you mean "gemini"`},
-		{"guard.yaml", "mode: deny\nrules: {r: {program: x, action: ask, reason: R}}", "Codex CLI cannot ask the user, so there these rules deny: "},
 		{claude, `{"disableAllHooks": true}`, "would turn the guard off"},
 		{claude, `{"allowManagedHooksOnly": true}`, "stated once"},
 		{claude, `{"env": {"CLAUDE_CODE_SHELL_PREFIX": "x"}}`, "would replace the guard"},

@@ -23,11 +23,8 @@ const (
 	CodeScriptsPolicyDir finding.Code = "policy-dir-in-script"
 )
 
-// Finding codes for clients.
-const (
-	CodeCannotAsk  finding.Code = "cannot-ask"
-	CodeUngoverned finding.Code = "ungoverned-client"
-)
+// CodeUngoverned is the finding code of a file for a client that the policy does not list.
+const CodeUngoverned finding.Code = "ungoverned-client"
 
 // Finding codes for groups, exceptions and rollouts.
 const (

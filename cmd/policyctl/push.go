@@ -181,7 +181,7 @@ func (f *pushFlags) check(cmd *cobra.Command, dir string) (*policy.Compiled, err
 	if err != nil {
 		return nil, err
 	}
-	results.WriteText(cmd.ErrOrStderr())
+	results.WriteSummary(cmd.ErrOrStderr())
 	if results.Failed() {
 		return nil, refused("the policy fails its tests")
 	}

@@ -10,10 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/client/compilers"
+	"example.com/policyd/guard/event"
 	"example.com/policyd/internal/cli"
 	"example.com/policyd/internal/display"
 	"example.com/policyd/internal/finding"
 	"example.com/policyd/policy/declarative"
+	"example.com/policyd/policy/diff"
 	"example.com/policyd/problem"
 )
 
@@ -28,9 +31,9 @@ func init() {
 		Example: "  policyctl rules --only git\n  policyctl rules acme --group lab",
 		Args:    cli.Args(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			list, err := declarative.ShippedRules(), error(nil)
+			list, clients, err := declarative.ShippedRules(), compilers.Names(), error(nil)
 			if len(args) > 0 {
-				list, err = rulesOfPolicy(cmd, args[0], group)
+				list, clients, err = rulesOfPolicy(cmd, args[0], group)
 			}
 			if err == nil && only != "" {
 				list, err = selectRules(list, only)
@@ -41,8 +44,17 @@ func init() {
 			result := struct {
 				Packs []declarative.Pack     `json:"packs"`
 				Rules []declarative.RuleInfo `json:"rules"`
-			}{declarative.Packs(), list}
-			return cli.Print(cmd, result, func(w io.Writer) { printRuleList(w, list, only != "") })
+				Note  string                 `json:"note,omitempty"`
+			}{Packs: declarative.Packs(), Rules: list}
+			if slices.ContainsFunc(list, func(r declarative.RuleInfo) bool { return r.Action == event.Ask || r.InDenyMode == event.Ask }) {
+				result.Note = declarative.CannotAsk(clients)
+			}
+			return cli.Print(cmd, result, func(w io.Writer) {
+				printRuleList(w, list, only != "")
+				if result.Note != "" {
+					fmt.Fprintln(w, "note:", result.Note)
+				}
+			})
 		},
 	})
 	command.Flags().StringVar(&group, "group", bundle.DefaultGroup, "with DIR, the group whose rules to list")
@@ -50,15 +62,15 @@ func init() {
 	root.AddCommand(command)
 }
 
-// rulesOfPolicy returns every shipped rule, on or off, and then the policy's own.
-func rulesOfPolicy(cmd *cobra.Command, dir, group string) ([]declarative.RuleInfo, error) {
+// rulesOfPolicy returns every shipped rule, on or off, and then the policy's own. It also returns the policy's clients.
+func rulesOfPolicy(cmd *cobra.Command, dir, group string) ([]declarative.RuleInfo, []string, error) {
 	compiled, err := compilePolicy(cmd, dir)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	on, known := compiled.Rules[group]
 	if !known {
-		return nil, problem.New("usage", finding.Suggest(group, slices.Sorted(maps.Keys(compiled.Rules))), "%s has no group %q", dir, group)
+		return nil, nil, problem.New("usage", finding.Suggest(group, slices.Sorted(maps.Keys(compiled.Rules))), "%s has no group %q", dir, group)
 	}
 	list := declarative.ShippedRules()
 	for i := range list {
@@ -72,7 +84,7 @@ func rulesOfPolicy(cmd *cobra.Command, dir, group string) ([]declarative.RuleInf
 			list = append(list, rule)
 		}
 	}
-	return list, nil
+	return list, diff.Clients(compiled.Bundles[compiled.Policy.Plain(group)]), nil
 }
 
 func selectRules(list []declarative.RuleInfo, name string) (selected []declarative.RuleInfo, err error) {

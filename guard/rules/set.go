@@ -46,6 +46,23 @@ func Split(file string) (all []Encoded, err error) {
 	return all, nil
 }
 
+// Decode returns the cases of each rule that [Encode] wrote, leaving out any that it cannot read.
+func Decode(file string) (all [][]Rule) {
+	for line := range strings.SplitSeq(file, "\n") {
+		name, fields, _ := strings.Cut(line, "\t")
+		r := Rule{Name: name}
+		if !r.decode(fields) {
+			continue
+		}
+		_, r.Reason, _ = strings.Cut(fields, "\treason=")
+		if len(all) == 0 || all[len(all)-1][0].Name != name {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], r)
+	}
+	return all
+}
+
 // maxIndexed bounds what a set remembers, since users choose the names of programs.
 const maxIndexed = 10_000
 

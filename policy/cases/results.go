@@ -90,13 +90,28 @@ func (rs *Results) WriteText(w io.Writer) {
 		fmt.Fprintln(w, "No tests, and no hook that a tool call runs.")
 		return
 	}
-	rs.writeCases(w)
+	rs.writeCases(w, rs.Cases)
 	rs.writeTimes(w)
 	started := "No client was started."
 	if slices.ContainsFunc(rs.Cases, func(r *Result) bool { return r.Copilot && r.Status != NotRun }) {
 		started = "Only the cases marked Copilot CLI ran on a real client."
 	}
 	fmt.Fprintln(w, "\npolicyctl ran the hooks itself, with calls in each client's format.", started)
+	rs.writeCount(w)
+}
+
+// WriteSummary prints only the cases that need attention, and a count of all.
+func (rs *Results) WriteSummary(w io.Writer) {
+	rs.writeCases(w, slices.DeleteFunc(slices.Clone(rs.Cases), func(r *Result) bool { return r.Status == Passed && len(r.NotRun)+len(r.Warnings) == 0 }))
+	isSlow := func(o hookrun.Outcome) bool { return o.Seconds > slowSeconds }
+	if slices.ContainsFunc(rs.Cases, func(r *Result) bool { return slices.ContainsFunc(r.Hooks, isSlow) }) {
+		rs.writeTimes(w)
+	}
+	fmt.Fprint(w, "Tests: ")
+	rs.writeCount(w)
+}
+
+func (rs *Results) writeCount(w io.Writer) {
 	fmt.Fprintf(w, "%d passed, %d failed, %d not run\n", rs.count(Passed), rs.count(Failed), rs.count(NotRun))
 	if slices.ContainsFunc(rs.Cases, func(r *Result) bool { return r.Status == Failed && r.Source == "" && len(r.Hooks) > 0 }) {
 		fmt.Fprintln(w, "hint: a hook must exit 0 on any tool's arguments, and deny by printing a decision. Name programs that only devices have\n"+
@@ -104,11 +119,11 @@ func (rs *Results) WriteText(w io.Writer) {
 	}
 }
 
-// writeCases gives a case one line for all the systems, and the clients besides Copilot, where it ended alike.
-func (rs *Results) writeCases(w io.Writer) {
+// writeCases gives a case one line for all the groups, systems, and clients besides Copilot, where it ended alike.
+func (rs *Results) writeCases(w io.Writer, cases []*Result) {
 	var rows []*Result
 	alike := map[string]*Result{}
-	for _, r := range rs.Cases {
+	for _, r := range cases {
 		key := plainjson.Line([]any{r.Name, r.Source, r.Groups, r.Client == "", r.Copilot, r.Status, r.Verdict, r.notes()})
 		if alike[key] == nil {
 			alike[key] = new(*r)
@@ -120,11 +135,25 @@ func (rs *Results) writeCases(w io.Writer) {
 		covered := slices.Concat(alike[key].Systems, r.Systems)
 		alike[key].Systems = slices.DeleteFunc(bundle.Systems(), func(system bundle.OS) bool { return !slices.Contains(covered, system) })
 	}
-	for _, r := range rows {
+	for _, r := range mergeGroups(rows) {
 		label := map[Status]string{Passed: "ok", Failed: "FAIL", NotRun: "not run"}[r.Status]
 		fmt.Fprintf(w, "%-7s  %s\n", label, display.Text(r.headline(rs.groups)))
 		r.writeNotes(w, "         ")
 	}
+}
+
+// mergeGroups joins the rows that differ only in their groups.
+func mergeGroups(rows []*Result) (merged []*Result) {
+	alike := map[string]*Result{}
+	for _, r := range rows {
+		key := plainjson.Line([]any{r.Name, r.Source, r.Systems, r.Client, r.Copilot, r.Status, r.Verdict, r.notes()})
+		if first := alike[key]; first != nil {
+			first.Groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(first.Groups, r.Groups))))
+			continue
+		}
+		alike[key], merged = r, append(merged, r)
+	}
+	return merged
 }
 
 func (r *Result) headline(allGroups int) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/policyd/bundle"
+	"example.com/policyd/client"
 	"example.com/policyd/client/compile"
 	"example.com/policyd/client/copilot"
 	"example.com/policyd/guard/event"
@@ -25,25 +26,29 @@ func (s *Policy) Banner() []byte {
 	return []byte(asciiJSON(map[string]string{"systemMessage": s.guard.banner}) + "\n")
 }
 
-// Asking names the rules that ask the user.
-func (s *Policy) Asking() (names []string) {
-	for _, rule := range s.Listing() {
-		if rule.Action == event.Ask {
-			names = append(names, rule.Name)
+// CannotAsk says in a sentence which of some clients deny where a rule asks. It returns "" if none does.
+func CannotAsk(clients []string) string {
+	var titles []string
+	for _, c := range client.Table {
+		if !c.CanAsk && slices.Contains(clients, c.Name) {
+			titles = append(titles, c.Title)
 		}
 	}
-	return names
+	if len(titles) == 0 {
+		return ""
+	}
+	return "rules that ask deny in clients that cannot ask the user: " + strings.Join(titles, ", ")
 }
 
 // Guard returns the guard of out for another client: the same command lines, with the client's name.
-func (s *Policy) Guard(out Output, client string) compile.Guard {
+func (s *Policy) Guard(out Output, clientName string) compile.Guard {
 	guard := compile.Guard{ManagedHooksOnly: out.Settings[copilot.ManagedHooksOnly] == true}
 	for _, name := range slices.Sorted(maps.Keys(out.Hooks)) {
 		for _, entry := range out.Hooks[name] {
 			if entry.Exec == bundle.GuardVar {
 				kind := event.Kind(entry.Args[1])
 				guard.Hooks = append(guard.Hooks, compile.Hook{
-					Kind: kind, Args: slices.Concat(entry.Args[:2], []string{"--client", client}, entry.Args[2:]), Env: entry.Env,
+					Kind: kind, Args: slices.Concat(entry.Args[:2], []string{"--client", clientName}, entry.Args[2:]), Env: entry.Env,
 					FailClosed: kind == event.Tool && s.failsClosed(),
 				})
 			}
@@ -60,11 +65,21 @@ func (s *Policy) Guard(out Output, client string) compile.Guard {
 
 func (g *guardPolicy) findDenials() (denials []compile.Denial) {
 	for _, rule := range g.listing {
-		if prefixes := rule.prefixes(); rule.Action == event.Deny && len(prefixes) > 0 {
-			denials = append(denials, compile.Denial{Rule: rule.Name, Reason: rule.compiled()[0].Reason, Prefixes: prefixes})
-		}
+		denials = append(denials, Denials(rule.compiled())...)
 	}
 	return denials
+}
+
+// Denials returns the part of a rule, given as its cases, that a client can enforce without the guard.
+func Denials(cases []rules.Rule) []compile.Denial {
+	if len(cases) == 0 || cases[0].Action != event.Deny {
+		return nil
+	}
+	starts := prefixes(cases)
+	if len(starts) == 0 {
+		return nil
+	}
+	return []compile.Denial{{Rule: cases[0].Name, Reason: cases[0].Reason, Prefixes: starts}}
 }
 
 func (s *Policy) failsClosed() bool {
@@ -73,9 +88,9 @@ func (s *Policy) failsClosed() bool {
 
 var plainWords = regexp.MustCompile(`^\w[\w.-]*( \w[\w.-]*)*$`)
 
-// prefixes lists the starts of commands that the rule matches, whatever follows them.
-func (r RuleInfo) prefixes() (prefixes []string) {
-	for _, c := range r.cases {
+// prefixes lists the starts of commands that a rule's cases match, whatever follows them.
+func prefixes(cases []rules.Rule) (prefixes []string) {
+	for _, c := range cases {
 		if c.Exempts {
 			return nil
 		}

@@ -6,7 +6,6 @@ import (
 
 	"example.com/policyd/bundle"
 	"example.com/policyd/client"
-	"example.com/policyd/guard/audit"
 	"example.com/policyd/policy/declarative"
 )
 
@@ -47,6 +46,7 @@ type block struct {
 type comparison struct {
 	blocks  map[[2]any]*block
 	reached []*block
+	rules   map[rulesPiece]*compiledRules
 }
 
 // The pieces, each as a key that holds or identifies all of its content.
@@ -80,7 +80,17 @@ func (c *comparison) bundles(before, after *bundle.Bundle) (bySystem [][]*block)
 		return old, current
 	}
 	rules := c.block(rulesOf(before), rulesOf(after), func() []Change { return compare(sides((*parts).addRules)) })
-	files := c.block(filesOf(before), filesOf(after), func() []Change { return compareFiles(before, after) })
+	files := c.block(filesOf(before), filesOf(after), func() []Change {
+		changes := compareFiles(before, after)
+		if len(rules.changes) > 0 {
+			return slices.DeleteFunc(changes, func(c Change) bool { return holdsRules(c.Name) })
+		}
+		return changes
+	})
+	notes := new(block)
+	if note := c.compiledRules(after).cannotAsk(after); note != "" && note != c.compiledRules(before).cannotAsk(before) {
+		notes.changes = []Change{{Action: Added, Kind: Note, After: note}}
+	}
 	for _, system := range bundle.Systems() {
 		documents := c.block(documentsOf(before, system), documentsOf(after, system), func() []Change {
 			old, current := sides(func(p *parts, b *bundle.Bundle) {
@@ -92,8 +102,9 @@ func (c *comparison) bundles(before, after *bundle.Bundle) (bySystem [][]*block)
 		rest := compare(sides(func(p *parts, b *bundle.Bundle) {
 			p.addCopilotSettings(b.Targets[system])
 			p.addOptions(b, system)
+			p.addStrayCopies(b.Targets[system], c.compiledRules(b))
 		}))
-		bySystem = append(bySystem, []*block{rules, files, documents, {changes: rest}})
+		bySystem = append(bySystem, []*block{rules, notes, files, documents, {changes: rest}})
 	}
 	if both && !slices.ContainsFunc(slices.Concat(bySystem...), func(b *block) bool { return len(b.changes) > 0 }) {
 		form := &block{changes: []Change{{Action: Changed, Kind: SmokeTest, Name: "calls, or the form of the bundle"}}}
@@ -124,7 +135,7 @@ func documentsOf(b *bundle.Bundle, system bundle.OS) documentsPiece {
 	documents := b.Targets[system].Documents
 	piece := documentsPiece{hooks: documents[client.CopilotHooks]}
 	for _, spec := range client.Slots() {
-		if text := documents[spec.Slot]; text != "" && spec.Slot != client.CopilotHooks && spec.Slot != client.CopilotSettings {
+		if text := documents[spec.Slot]; text != "" && !spec.CopiesRules && spec.Slot != client.CopilotHooks && spec.Slot != client.CopilotSettings {
 			piece.otherClients += fmt.Sprintln(spec.Slot, len(text)) + text
 		}
 	}
@@ -134,7 +145,7 @@ func documentsOf(b *bundle.Bundle, system bundle.OS) documentsPiece {
 func compareFiles(before, after *bundle.Bundle) []Change {
 	files := compare(fileParts(before), fileParts(after))
 	for i, change := range files {
-		if change.Action == Changed && change.Name != declarative.RulesPath && change.Name != audit.RuleNamesFile { // those show as rules
+		if change.Action == Changed && !holdsRules(change.Name) {
 			old, hasOld := before.Content(change.Name)
 			current, hasCurrent := after.Content(change.Name)
 			if hasOld && hasCurrent && isText(old) && isText(current) {

@@ -25,8 +25,12 @@ func otherDocuments(target bundle.Target) bundle.Documents {
 func (p *parts) addClients(target bundle.Target) {
 	documents := otherDocuments(target)
 	for _, slot := range slices.Sorted(maps.Keys(documents)) {
+		spec, _ := client.Lookup(slot)
+		if spec.CopiesRules {
+			continue // see addStrayCopies
+		}
 		unmarshal, prefix := toml.Unmarshal, slot.Client()+":"
-		if spec, _ := client.Lookup(slot); spec.Syntax == client.JSON {
+		if spec.Syntax == client.JSON {
 			unmarshal = json.Unmarshal
 		}
 		var settings map[string]any

@@ -22,6 +22,9 @@ import (
 // maxPatched is the size past which a changed file gets no patch.
 const maxPatched = 256 << 10
 
+// maxNamedGroups is the number past which a title names the groups that are left out, if they are fewer.
+const maxNamedGroups = 5
+
 // Side is one compiled policy, with its bundles. The zero value is no policy.
 type Side struct {
 	Policy     *bundle.Policy
@@ -84,7 +87,7 @@ func Policies(before, after Side) *Result {
 		r.Sections = append(r.Sections, Section{Title: "Groups, assignments and exceptions", Changes: fleet})
 	}
 	groups := slices.Sorted(maps.Keys(cmp.Or(after.Policy, before.Policy, new(bundle.Policy)).Groups))
-	c := comparison{blocks: map[[2]any]*block{}}
+	c := comparison{blocks: map[[2]any]*block{}, rules: map[rulesPiece]*compiledRules{}}
 	for i, group := range groups {
 		for system, blocks := range c.bundles(before.plain(group), after.plain(group)) {
 			for _, b := range blocks {
@@ -168,7 +171,7 @@ func sections(blocks []*block, groups []string) []Section {
 	byScope := map[string]*Section{}
 	for r, changes := range alike {
 		for _, scope := range reach(r).scopes(groups) {
-			scope.Title = title(scope, len(groups))
+			scope.Title = title(scope, groups)
 			if byScope[scope.Title] == nil {
 				byScope[scope.Title] = &scope
 			}
@@ -186,12 +189,15 @@ func sections(blocks []*block, groups []string) []Section {
 	return all
 }
 
-func title(s Section, groups int) string {
+func title(s Section, groups []string) string {
 	who := "Groups " + strings.Join(s.Groups, ", ")
-	if len(s.Groups) == groups {
+	switch others := len(groups) - len(s.Groups); {
+	case others == 0:
 		who = "All devices"
-	} else if len(s.Groups) == 1 {
+	case len(s.Groups) == 1:
 		who = "Group " + s.Groups[0]
+	case len(s.Groups) > maxNamedGroups && others < len(s.Groups):
+		who = "All groups except " + strings.Join(slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return slices.Contains(s.Groups, group) }), ", ")
 	}
 	if len(s.Systems) == len(bundle.Systems()) {
 		return who

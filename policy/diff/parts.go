@@ -27,6 +27,7 @@ const (
 	Assignment Kind = "assignment"
 	Exception  Kind = "exception"
 	GuardRule  Kind = "guard rule"
+	Note       Kind = "note"
 	Hook       Kind = "hook"
 	HookOrder  Kind = "hook order"
 	Setting    Kind = "setting"
@@ -36,7 +37,7 @@ const (
 )
 
 func (k Kind) rank() int {
-	return slices.Index([]Kind{Group, Assignment, Exception, GuardRule, Hook, HookOrder, Setting, Option, SmokeTest, File}, k)
+	return slices.Index([]Kind{Group, Assignment, Exception, GuardRule, Note, Hook, HookOrder, Setting, Option, SmokeTest, File}, k)
 }
 
 // key names a part of a policy.

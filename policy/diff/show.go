@@ -71,6 +71,9 @@ func Show(s Side, choice *bundle.Choice, system bundle.OS) *View {
 	from, last := map[key]string{}, parts{}
 	for i, b := range []*bundle.Bundle{s.plain(bundle.DefaultGroup), s.plain(choice.Group), chosen} {
 		layer, files := targetParts(b, system), fileParts(b)
+		if b != nil {
+			layer.addStrayCopies(b.Targets[system], readRules(b))
+		}
 		for _, k := range files.keys {
 			layer.add(File, k.name, files.values[k])
 		}
