@@ -93,12 +93,13 @@ func (r *Report) count(d *Device, joinedAs string, inPeriod bool, sameSerial *ma
 		m = new(machine)
 		defer r.Fleet.addMachine(m)
 	}
-	if inPeriod {
+	switch {
+	case inPeriod:
 		r.add(d)
 		m.add(d)
-	} else if d.Retired.IsZero() {
+	case d.Retired.IsZero():
 		m.joinedLater = true
-	} else if m.former == nil || d.Retired.After(m.former.Retired) {
+	case m.former == nil || d.Retired.After(m.former.Retired):
 		m.former = d
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"example.com/policyd/attest"
 )
 
-// appendClients adds the device's clients, as it last reported them, to a list.
-func (m *Member) appendClients(list attest.Clients) attest.Clients {
+// clients returns the device's clients, as it last reported them.
+func (m *Member) clients() attest.Clients {
 	if m.Summary == nil {
-		return list
+		return nil
 	}
-	return m.Summary.Seen.AppendClients(list, m.Summary.Activity)
+	return m.Summary.Seen.AppendClients(nil, m.Summary.Activity)
 }
 
 // WithClient returns a test for the devices that have a client which meets a condition.
@@ -24,7 +24,7 @@ func WithClient(is func(attest.ClientStatus) bool) func(*Member) bool {
 		traits := m.derived().traits
 		has, asked := known[traits]
 		if !asked {
-			has = slices.ContainsFunc(m.appendClients(nil), is)
+			has = slices.ContainsFunc(m.clients(), is)
 			known[traits] = has
 		}
 		return has
@@ -40,7 +40,7 @@ func isPresent(name string, ungoverned bool) func(attest.ClientStatus) bool {
 
 // HasUngoverned reports whether the device has a client that the policy does not govern: the named one, or any.
 func (m *Member) HasUngoverned(client string) bool {
-	return m.derived().ungoverned && slices.ContainsFunc(m.appendClients(nil), isPresent(client, true))
+	return m.derived().ungoverned && slices.ContainsFunc(m.clients(), isPresent(client, true))
 }
 
 // matchesVersion reports whether version is want, or belongs to it as 1.2.3 does to 1.2.

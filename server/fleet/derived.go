@@ -60,7 +60,7 @@ func (m *Member) derive() derived {
 		if len(s.EarlierNames) > 0 {
 			d.text = searchText(d.text, searchText(s.EarlierNames...))
 		}
-		clients := m.appendClients(nil)
+		clients := m.clients()
 		for _, c := range clients {
 			t.clients += fmt.Sprintln(c.Name, c.Present, c.Governed, c.SeenRunning, c.Version)
 		}

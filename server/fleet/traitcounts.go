@@ -51,7 +51,7 @@ func (c traitCounts) addTo(status *api.Status) {
 		}
 		status.Agents[shared.agent] += same.count
 		status.Ungoverned += same.count * count(same.example.derived().ungoverned)
-		status.Clients.Add(same.example.appendClients(nil), same.count)
+		status.Clients.Add(same.example.clients(), same.count)
 	}
 	for name, total := range c.rules {
 		if total.Devices > 0 {

@@ -31,7 +31,7 @@ func TestCountingByTraitsEqualsCountingEachDevice(t *testing.T) {
 		}
 		want := api.Status{Clients: attest.FleetClients{}, Agents: attest.Versions{}, Rules: map[string]api.RuleTotals{}}
 		for _, m := range f.Members() {
-			clients := m.appendClients(nil)
+			clients := m.clients()
 			want.Clients.Add(clients, 1)
 			want.Ungoverned += count(len(clients.Ungoverned()) > 0)
 			want.Agents[m.Summary.Facts.Agent]++

@@ -71,7 +71,7 @@ func (v View) Group(m *Member) string {
 func (v View) Describe(m *Member) api.Device {
 	d := api.Device{
 		ID: m.ID, Facts: m.Facts(), Verdict: v.Judge(m), Standing: v.Standing(m),
-		Owner: v.owner(m), Group: v.Group(m), Joined: m.Joined, Heard: m.Heard, Clients: m.appendClients(nil),
+		Owner: v.owner(m), Group: v.Group(m), Joined: m.Joined, Heard: m.Heard, Clients: m.clients(),
 	}
 	if s := m.Summary; s != nil {
 		d.Release, d.ReportOnly, d.Cloned, d.Stale, d.Seen = s.Seen.Policy, s.ReportOnly, s.Cloned, s.Stale, s.Activity.Seen
