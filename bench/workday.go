@@ -48,7 +48,7 @@ func (r *run) newWorkday(past *rig.Company, scale int, spent map[string]costs) *
 
 // work may leave out the commands for keys, which spend most of their time unlocking them.
 func (d *workday) work(withKeys bool) {
-	d.ctl("init", d.at("starter"))
+	d.ctlAs(rig.NewAdmin(d), "init", d.at("starter")) // in a new home, so that it makes keys
 	rig.WriteFiles(d, d.Policy, usualCompany(d.scale).policy())
 	d.author()
 	d.ctl("push", d.Policy, "--yes")
