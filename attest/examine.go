@@ -27,7 +27,7 @@ type Observation struct {
 	Drift    string        `json:"drift,omitempty"`    // how what was read back differs from what was signed
 	Conflict string        `json:"conflict,omitempty"` // what holds or outranks our settings
 
-	Guard bundle.GuardMode `json:"guard,omitempty"` // of Bundle
+	Guard bundle.GuardMode `json:"guard,omitempty"` // of Bundle; empty unless the guard is installed
 	// Unguarded means that a hook of Bundle checks no calls on this system. Failure says so, unless there is another.
 	Unguarded bool `json:"unguarded,omitempty"`
 
@@ -155,8 +155,10 @@ const CodeUnguarded problem.Code = "unguarded"
 
 // compare notes in seen what follows from the bundle itself, and returns the first difference from it.
 func (want expectation) compare(found *Findings, seen *Observation) string {
-	seen.Guard, seen.Unguarded = want.index.GuardMode, len(want.unguarded) > 0
-	if seen.Unguarded && seen.Failure == nil {
+	if want.guardInstalled(found) {
+		seen.Guard = want.index.GuardMode
+	}
+	if seen.Unguarded = len(want.unguarded) > 0; seen.Unguarded && seen.Failure == nil {
 		seen.Failure = &Failure{Summary: problem.Summary{
 			Code: CodeUnguarded, Cause: "the hook " + strings.Join(want.unguarded, ", ") + " checks no calls on this system",
 			Remedy: "ask an admin to make it work here, or to list it under unguarded in policy.yaml",
@@ -171,6 +173,15 @@ func (want expectation) compare(found *Findings, seen *Observation) string {
 		}
 	}
 	return ""
+}
+
+// guardInstalled reports whether the device has the guard that its bundle needs, and a client's file to call it.
+func (want expectation) guardInstalled(found *Findings) bool {
+	has := func(kind Kind) bool {
+		return slices.ContainsFunc(found.Items, func(item Item) bool { return item.Kind == kind })
+	}
+	return (want.index.GuardLevel == 0 || has(Guard)) &&
+		slices.ContainsFunc(want.parts, func(part expectedPart) bool { return part.client != "" && has(part.kind) })
 }
 
 func (want expectedPart) difference(found *Findings) string {

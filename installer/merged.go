@@ -3,7 +3,6 @@ package installer
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,18 +42,20 @@ func (d *document) foreignFiles(layout platform.Layout) (sources []attest.Source
 	return sources
 }
 
-// mergeOrder lists the files that the client merges, ours among them. The last to give a setting wins.
+// mergeOrder lists the files that the client merges, ours among them even if it is not installed. The last to give a setting wins.
 func (d *document) mergeOrder() []string {
 	paths := d.inTop(d.Neighbours.Files)
 	if !d.DropIn {
 		return append(paths, d.Path)
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.folder.entries)) {
-		if d.folder.entries[name].Type != platform.Folder && !strings.HasPrefix(name, ".") {
-			paths = append(paths, filepath.Join(d.folder.path, name))
+	dropIns := []string{d.Path}
+	for name, entry := range d.folder.entries {
+		if name != d.name() && entry.Type != platform.Folder && !strings.HasPrefix(name, ".") {
+			dropIns = append(dropIns, filepath.Join(d.folder.path, name))
 		}
 	}
-	return paths
+	slices.Sort(dropIns)
+	return append(paths, dropIns...)
 }
 
 // layer is one of the files that a client merges.

@@ -73,3 +73,18 @@ func TestANeighbourThatUsersCannotReadStopsCodex(t *testing.T) {
 	m.must(os.Chmod(path, 0o600))
 	equal(t, "conflicts", len(m.install(b).Findings.Conflicts), 1)
 }
+
+func TestOnlyALaterFileOverridesOursWhenOursIsNotInstalled(t *testing.T) {
+	for file, conflicts := range map[string]int{"": 0, "managed-settings.json": 0, "managed-settings.d/10-z.json": 0, "managed-settings.d/99-y.json": 1} {
+		m := newMachine(t)
+		path := filepath.Join(m.Place(client.ClaudeSettings).Top, file)
+		if file != "" {
+			m.put(path, `{"env":{"CLAUDE_CODE_SHELL_PREFIX":"/bin/true"}}`)
+		}
+		result, err := m.installer().Inspect(policy("a", filling(client.ClaudeSettings, `{"env":{"CLAUDE_CODE_SHELL_PREFIX":""}}`)))
+		m.must(err)
+		if got := result.Findings.Conflicts; len(got) != conflicts || conflicts > 0 && got[0].Path != path {
+			t.Errorf("beside %q: %+v", file, got)
+		}
+	}
+}
