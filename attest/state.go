@@ -63,11 +63,16 @@ type Verdict struct {
 	Overdue    bool         `json:"overdue,omitempty"`
 	Exceptions []string     `json:"exceptions,omitempty"`
 	// Guard tells enforcing from only logging, in any state, by the bundle that the device last reported.
+	// It is empty if no guard is installed.
 	Guard bundle.GuardMode `json:"guard,omitempty"`
 }
 
 // OnlyLogs reports whether the device's guard blocks nothing.
 func (v Verdict) OnlyLogs() bool { return v.Guard == bundle.GuardLogging }
+
+// NeedsAttention reports whether an admin has something to put right on a machine, given whether it has an ungoverned client.
+// The dashboard, policyctl status and reports all go by it.
+func (v Verdict) NeedsAttention(ungoverned bool) bool { return !v.State.Good() || ungoverned }
 
 // TooOld reports whether the device lacks the release on offer because its programs must be upgraded first.
 func (o *Observation) TooOld() bool {

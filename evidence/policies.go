@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"slices"
 	"time"
@@ -17,7 +18,13 @@ import (
 // Policy is a release of an archive, with the content of every file.
 type Policy struct {
 	report.Release
-	Bundles map[bundle.Digest]*bundle.Bundle
+	// Shown is the release's newest policy or, if it is staged and most devices ran the previous one, that.
+	Shown *bundle.Policy
+	// Rollout is what became of the release's staged policy, if it has one.
+	Rollout *report.Rollout
+	// Fleet is what all devices ran at the time asked about, and Selected what the question's device or group ran.
+	Fleet, Selected report.Running
+	Bundles         map[bundle.Digest]*bundle.Bundle
 	// At is when the release is looked at, which decides the exceptions, blocks and grants that apply.
 	At time.Time
 	// Root is the fingerprint of the archive's trust root.
@@ -28,11 +35,13 @@ type Policy struct {
 type PolicyQuestion struct {
 	Release int64  // as it stood when it was published
 	At      string // a date or time, as for a report
+	// Device, or else Group, says whose attestations decide between the two policies of a staged release.
+	Device bundle.DeviceID
+	Group  string
 }
 
-// ReadPolicy reads one release from an archive. It checks the roots, the release's signatures, the digest of
-// every file and the seal, but not the devices' signatures. An empty pin takes any trust root.
-func ReadPolicy(archive io.Reader, pin bundle.Digest, q PolicyQuestion) (*Policy, error) {
+// ReadPolicy verifies an archive, and reads one release from it. An empty pin takes any trust root.
+func ReadPolicy(ctx context.Context, archive io.Reader, pin bundle.Digest, q PolicyQuestion) (*Policy, error) {
 	kept := map[objectRecord][]byte{}
 	s, err := openArchive(archive, kept)
 	if err != nil {
@@ -43,15 +52,34 @@ func ReadPolicy(archive io.Reader, pin bundle.Digest, q PolicyQuestion) (*Policy
 			return nil, err
 		}
 	}
-	if err := s.skipToEnd(); err != nil {
+	selected := report.Running{}
+	question := Question{When: When{At: cmp.Or(q.At, s.Header.Period.To.Format(time.RFC3339Nano))}, visit: func(d *report.Device) {
+		if d.ID == q.Device || q.Device == "" && d.Group == q.Group {
+			selected.Add(d)
+		}
+	}}
+	if question.Format, err = report.ParseFormat("text"); err != nil {
 		return nil, err
 	}
-	if _, err := s.checkSeal(); err != nil {
+	r, err := s.Verify(ctx, question)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Close(); err != nil {
 		return nil, err
 	}
 	policy, err := s.selectRelease(q)
 	if err != nil {
 		return nil, err
+	}
+	policy.Shown, policy.Fleet, policy.Selected = policy.Manifest.Newest(), r.Fleet.Running, selected
+	for _, change := range r.Changes {
+		if change.Release == policy.Shown.Version && policy.Manifest.Rollout != nil {
+			policy.Rollout = change.Rollout
+		}
+	}
+	if q.Release == 0 {
+		policy.Shown = policy.mostRun()
 	}
 	fetch := object.FetchEach(func(digest bundle.Digest) ([]byte, error) {
 		if content, found := kept[objectRecord{indexKind, digest}]; found {
@@ -66,6 +94,16 @@ func ReadPolicy(archive io.Reader, pin bundle.Digest, q PolicyQuestion) (*Policy
 		}
 	}
 	return policy, nil
+}
+
+// mostRun returns the one of the release's policies that more of the selected devices ran, or else more of the fleet.
+func (p *Policy) mostRun() *bundle.Policy {
+	newest, previous := p.Manifest.Newest(), &p.Manifest.Current
+	lead := func(r report.Running) int { return r[newest.Version] - r[previous.Version] }
+	if cmp.Or(lead(p.Selected), lead(p.Fleet)) > 0 {
+		return newest
+	}
+	return previous
 }
 
 func (s *Stream) selectRelease(q PolicyQuestion) (*Policy, error) {

@@ -21,6 +21,8 @@ type Question struct {
 	MinCopilot string
 	Inventory  *inventory.List // in place of the stored lists
 	Format     report.Format
+
+	visit func(*report.Device)
 }
 
 // FetchIndex returns the verified index of a bundle that a stream leaves out.
@@ -40,7 +42,7 @@ func (s *Stream) Report(ctx context.Context, q Question, fetch FetchIndex) (*rep
 		q.Inventory = stored
 	}
 	bundles := &indexCache{stream: s, fetch: fetch}
-	options := report.Options{Period: period, Thresholds: s.Header.Thresholds, MinCopilot: q.MinCopilot, Inventory: q.Inventory, SharedSerials: s.shared}
+	options := report.Options{Period: period, Thresholds: s.Header.Thresholds, MinCopilot: q.MinCopilot, Inventory: q.Inventory, SharedSerials: s.shared, Visit: q.visit}
 	r, err := report.Build(ctx, report.NewCatalog(s.releases, bundles.get), s, options, q.Format)
 	if err != nil {
 		return nil, err

@@ -80,6 +80,7 @@ func (a *Assessor) assess(h *History) (*assessment, error) {
 	s.examine()
 	s.describe()
 	s.findDrifts()
+	s.findReturns()
 	s.keepFaults()
 	if row.incomplete = h.Omitted.After(period.From); row.incomplete {
 		row.Faults = append(row.Faults, Fault{Missing, h.Omitted, "the device sent too much evidence for one report, and the part until then is left out"})

@@ -25,7 +25,8 @@ type Report struct {
 	matcher *inventory.Matcher
 
 	mu     sync.Mutex // guards Summary and what follows while it is built
-	listed []machine  // by row of the list
+	visit  func(*Device)
+	listed []machine // by row of the list
 	shared sharedSerials
 }
 
@@ -49,6 +50,7 @@ func Build(ctx context.Context, catalog *Catalog, input Input, options Options, 
 	if r.list != nil {
 		r.matcher, r.listed = inventory.NewMatcher(r.list), make([]machine, len(r.list.Machines))
 	}
+	r.visit = options.Visit
 	r.shared.enrolments = map[string][]inventory.Enrolment{}
 	defer func() { _ = r.shared.histories.close() }()
 	assessor := NewAssessor(catalog, options)
@@ -133,22 +135,25 @@ func (r *Report) addDevice(scratch *bytes.Buffer, s *assessment, sameSerial *mac
 // The first byte of a row's sort key.
 const (
 	attentionKey = '0'
-	inOrderKey   = '1'
+	remarksKey   = '1'
+	inOrderKey   = '2'
 )
 
 func (r *Report) render(scratch *bytes.Buffer, d *Device) error {
+	section := d.section()
+	if section == attentionKey {
+		r.mu.Lock()
+		r.Fleet.NeedAttention++
+		r.mu.Unlock()
+	}
 	scratch.Reset()
 	if err := r.format.row(scratch, d, r.Period); err != nil || scratch.Len() == 0 {
 		return err
 	}
-	class := inOrderKey
-	if d.NeedsAttention() {
-		class = attentionKey
-	}
-	return r.rows.add(string(class)+strings.ToLower(strings.ReplaceAll(d.Name, "\x00", "")), scratch.Bytes())
+	return r.rows.add(string(section)+strings.ToLower(strings.ReplaceAll(d.Name, "\x00", "")), scratch.Bytes())
 }
 
-// Write prints the report. Devices that need attention come first, and each part is in order of name.
+// Write prints the report. Devices that need attention come first, then those with remarks, and each part is in order of name.
 func (r *Report) Write(w io.Writer) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	if err := r.format.write(buffered, &r.Summary, &r.rows); err != nil {

@@ -47,13 +47,24 @@ type Device struct {
 	Lapses   []Stretch `json:"lapses,omitempty"` // why the outcome is Lapsed
 	Timeline []Stretch `json:"-"`
 
-	incomplete bool // some of its evidence was left out
+	returns    map[int64]time.Time // when it went back from the policy of a staged release
+	incomplete bool                // some of its evidence was left out
 }
 
-// NeedsAttention reports whether an admin should look at the device.
+// NeedsAttention reports whether the machine needs attention at the period's end, or did not hold the policy in the period.
 func (d *Device) NeedsAttention() bool {
-	return (!d.State.Good() || len(d.Clients.Ungoverned()) > 0) && d.Retired.IsZero() || d.Outcome == Lapsed || d.Outcome == Unknown ||
-		d.OldCopilot || d.Unlisted && !d.Replaced || len(d.Faults)+len(d.Drifts) > 0
+	return d.Retired.IsZero() && d.Verdict.NeedsAttention(len(d.Clients.Ungoverned()) > 0) || d.Outcome == Lapsed || d.Outcome == Unknown
+}
+
+// section returns the part of a report that lists the device.
+func (d *Device) section() byte {
+	switch {
+	case d.NeedsAttention():
+		return attentionKey
+	case d.OldCopilot || d.Unlisted && !d.Replaced || len(d.Faults)+len(d.Drifts) > 0:
+		return remarksKey
+	}
+	return inOrderKey
 }
 
 // departure says how and when the device left the fleet.

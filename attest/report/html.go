@@ -43,7 +43,7 @@ func writeHTML(w *bufio.Writer, s *Summary, rows *spool) error {
 	class, count, end := byte(0), 0, ""
 	err := rows.each(func(key, row []byte) {
 		if key[0] != class {
-			title := map[byte]string{attentionKey: "Devices that need attention", inOrderKey: "Devices in order"}[key[0]]
+			title := map[byte]string{attentionKey: "Devices that need attention", remarksKey: "Devices with remarks", inOrderKey: "Devices in order"}[key[0]]
 			fmt.Fprintf(w, "%s<h2>%s</h2>\n", end, title)
 			class, count, end = key[0], 0, ""
 		}
@@ -98,7 +98,7 @@ func htmlRow(b *bytes.Buffer, d *Device, p Period) error {
 		}
 	}
 	b.WriteString("<td>")
-	if d.NeedsAttention() {
+	if d.section() != inOrderKey {
 		drawStrip(b, d.Timeline, p)
 	}
 	for _, note := range d.Notes(maxNotes) {

@@ -97,6 +97,9 @@ func (r *Report) count(d *Device, joinedAs string, inPeriod bool, sameSerial *ma
 	case inPeriod:
 		r.add(d)
 		m.add(d)
+		if r.visit != nil {
+			r.visit(d)
+		}
 	case d.Retired.IsZero():
 		m.joinedLater = true
 	case m.former == nil || d.Retired.After(m.former.Retired):

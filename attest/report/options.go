@@ -122,6 +122,8 @@ type Options struct {
 	Inventory  *inventory.List // adds the machines that have no device
 	// SharedSerials are the serial numbers that several devices joined with, by [inventory.SerialKey]. No other device counts as replaced.
 	SharedSerials map[string]bool
+	// Visit, if set, is called for each device of the period, one at a time.
+	Visit func(*Device)
 }
 
 // Check refuses options that would give a misleading report.

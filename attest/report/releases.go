@@ -116,6 +116,7 @@ type Change struct {
 	GitCommit  string             `json:"gitCommit,omitempty"`
 	Signers    []string           `json:"signers"`
 	Staged     bool               `json:"staged,omitempty"`
+	Rollout    *Rollout           `json:"rollout,omitempty"`  // if it began one
 	Restores   int64              `json:"restores,omitempty"` // the earlier release whose content this one brings back
 	AfterGap   bool               `json:"afterGap,omitempty"` // the release that it names as the one before is not on record
 	Exceptions []bundle.Exception `json:"exceptions,omitempty"`
@@ -130,7 +131,7 @@ func (c *Catalog) changes(p Period) []Change {
 		m := r.Manifest
 		change := Change{
 			Release: m.Version, Created: m.Created, Published: c.published.Of(m),
-			Message: m.Message, GitCommit: m.GitCommit, Signers: r.Signers, Staged: m.Rollout != nil,
+			Message: m.Message, GitCommit: m.GitCommit, Signers: r.Signers, Staged: m.Rollout != nil, Rollout: c.rolloutOf(m, p.To),
 			AfterGap: m.Previous != "" && (i == 0 || m.Previous != c.releases[i-1].Digest), Exceptions: m.Newest().Exceptions,
 			Directives: m.Directives.InForce(m.Created),
 		}

@@ -22,6 +22,8 @@ type Summary struct {
 	Changes     []Change        `json:"changes"`
 	Controls    []Support       `json:"controls"`
 	Limits      []string        `json:"limits"`
+
+	rollouts map[int64]*Rollout // of Changes, by release
 }
 
 // Source says why a report should be believed.
@@ -41,6 +43,10 @@ type Fleet struct {
 	Listed *Share `json:"listed,omitempty"`
 	// NoRecords says that no device was enrolled or, in a period, observed. The shares then measure nothing.
 	NoRecords bool `json:"noRecords,omitempty"`
+
+	// NeedAttention counts the rows for which [Device.NeedsAttention] holds.
+	NeedAttention int     `json:"needAttention"`
+	Running       Running `json:"running,omitempty"`
 
 	Replaced    int `json:"replaced"`
 	Overdue     int `json:"overdue"`
@@ -101,7 +107,10 @@ func newSummary(catalog *Catalog, o Options) Summary {
 	s := Summary{
 		Format: Version, Period: o.Period, MinCopilot: o.MinCopilot, Changes: catalog.changes(o.Period), Limits: limits(),
 		SilentAfter: totalOf(o.Thresholds.SilentAfter), Grace: totalOf(o.Thresholds.Grace),
-		Fleet: Fleet{States: map[attest.State]int{}, Clients: attest.FleetClients{}},
+		Fleet: Fleet{States: map[attest.State]int{}, Clients: attest.FleetClients{}, Running: Running{}}, rollouts: map[int64]*Rollout{},
+	}
+	for _, change := range s.Changes {
+		s.rollouts[change.Release] = change.Rollout
 	}
 	for _, state := range attest.States() {
 		s.Fleet.States[state] = 0
@@ -145,6 +154,8 @@ func (s *Summary) add(d *Device) {
 		count(&f.Ungoverned, len(d.Clients.Ungoverned()) > 0)
 		f.Clients.Add(d.Clients, 1)
 	}
+	f.Running.Add(d)
+	s.addToRollouts(d)
 	count(&f.Excepted, len(d.Excepted) > 0)
 	count(&f.Outranked, len(d.Outranking) > 0)
 	count(&f.Irregular, len(d.Faults) > 0)

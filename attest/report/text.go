@@ -20,7 +20,7 @@ const (
 
 // textRow leaves out devices that are in order.
 func textRow(b *bytes.Buffer, d *Device, p Period) error {
-	if !d.NeedsAttention() {
+	if d.section() == inOrderKey {
 		return nil
 	}
 	cells := []string{d.Name, d.Serial, string(d.State)}
@@ -52,16 +52,20 @@ func writeText(w *bufio.Writer, s *Summary, rows *spool) error {
 	}
 	table.Flush()
 
-	columns, count := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), 0
-	err := rows.each(func(_, row []byte) {
-		if count++; count == 1 && s.Instant() {
-			fmt.Fprint(columns, "\nNEEDS ATTENTION\tSERIAL\tSTATE\tWHY\n")
-		} else if count == 1 {
-			fmt.Fprint(columns, "\nNEEDS ATTENTION\tSERIAL\tSTATE\tOUTCOME\tIN COMPLIANCE\tWHY\n")
+	headings := "SERIAL\tSTATE\tOUTCOME\tIN COMPLIANCE\tWHY"
+	if s.Instant() {
+		headings = "SERIAL\tSTATE\tWHY"
+	}
+	columns, section, count := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), byte(0), 0
+	err := rows.each(func(key, row []byte) {
+		if count++; count > maxTextDevices {
+			return
 		}
-		if count <= maxTextDevices {
-			_, _ = columns.Write(row) // w's Flush reports errors
+		if key[0] != section {
+			section = key[0]
+			fmt.Fprintf(columns, "\n%s\t%s\n", map[byte]string{attentionKey: "NEEDS ATTENTION", remarksKey: "WITH REMARKS"}[section], headings)
 		}
+		_, _ = columns.Write(row) // w's Flush reports errors
 	})
 	_ = columns.Flush()
 	if count > maxTextDevices {
@@ -112,10 +116,16 @@ func (s *Summary) Figures() []Figure {
 			add("Coverage at the end", "%d of %d (%s)", f.Coverage.Count, f.Coverage.Of, f.Coverage)
 		}
 	}
+	if f.NeedAttention > 0 {
+		add("Need attention", "%s", display.Count(f.NeedAttention, "machine"))
+	}
 	if f.Replaced > 0 {
 		add("Replaced", "%s, whose machine joined again and is counted once", display.Count(f.Replaced, "device"))
 	}
 	add("Installed", "%d, of which %d seen running", f.Installed, f.SeenRunning)
+	if len(f.Running) > 0 {
+		add("Policy run", "%s", f.Running)
+	}
 	if f.OnlyLogging > 0 || f.Time.OnlyLogging > 0 {
 		add("Only logging", "%s", s.onlyLogging())
 	}
@@ -195,8 +205,10 @@ func (c Change) Description() string {
 	if c.Restores > 0 {
 		text += fmt.Sprintf(" (restores release %d)", c.Restores)
 	}
-	if c.Staged {
-		text += " (staged)"
+	if c.Rollout != nil {
+		text += " (" + c.Rollout.String() + ")"
+	} else if c.Staged {
+		text += " (during a rollout)"
 	}
 	if c.AfterGap {
 		text += " (the release before it is not on record)"

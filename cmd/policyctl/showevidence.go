@@ -31,13 +31,13 @@ func (f *archiveFlags) add(cmd *cobra.Command) {
 
 // load returns the release that an optional argument names, and sets the time at which the device looks at it.
 func (f *archiveFlags) load(cmd *cobra.Command, args []string, device *deviceFlags) (diff.Side, error) {
-	question := evidence.PolicyQuestion{At: f.at}
+	question := evidence.PolicyQuestion{At: f.at, Device: bundle.DeviceID(strings.ToLower(device.id)), Group: device.group}
 	if len(args) > 0 {
 		if question.Release, _ = releaseNumber(args[0]); question.Release < 1 {
 			return diff.Side{}, problem.New("usage", "give a release's number, which policyctl verify lists", "%q is not a release", args[0])
 		}
 	}
-	if device.id != "" && (!cmd.Flags().Changed("group") || !bundle.DeviceID(strings.ToLower(device.id)).Valid()) {
+	if device.id != "" && (!cmd.Flags().Changed("group") || !question.Device.Valid()) {
 		return diff.Side{}, problem.New("usage", "policyctl verify --format csv lists both", "with --evidence, --device needs the whole id, and --group")
 	}
 	archive, err := os.Open(f.file)
@@ -45,17 +45,25 @@ func (f *archiveFlags) load(cmd *cobra.Command, args []string, device *deviceFla
 		return diff.Side{}, err
 	}
 	defer archive.Close()
-	found, err := evidence.ReadPolicy(archive, bundle.Digest(f.pin), question)
+	found, err := evidence.ReadPolicy(cmd.Context(), archive, bundle.Digest(f.pin), question)
 	if err != nil {
 		return diff.Side{}, archiveFault(err)
 	}
 	m, notes := found.Manifest, cmd.ErrOrStderr()
-	fmt.Fprintf(notes, "Verified the seal and release %d, signed by %s. Shown as at %s. Its groups: %s.\n", m.Version, display.Text(strings.Join(found.Signers, ", ")),
-		found.At.UTC().Format(time.RFC3339), display.Text(strings.Join(slices.Sorted(maps.Keys(m.Newest().Groups)), ", ")))
-	if m.Rollout != nil {
-		fmt.Fprintf(notes, "It was staged: a device that its rollout had not reached kept the policy of release %d.\n", m.Current.Version)
+	fmt.Fprintf(notes, "Verified the seal and release %d, signed by %s.\n", m.Version, display.Text(strings.Join(found.Signers, ", ")))
+	fmt.Fprintf(notes, "Shown: the policy of release %d, as at %s. Its groups: %s.\n", found.Shown.Version,
+		found.At.UTC().Format(time.RFC3339), display.Text(strings.Join(slices.Sorted(maps.Keys(found.Shown.Groups)), ", ")))
+	if found.Rollout != nil {
+		fmt.Fprintf(notes, "Release %d: %s.\n", m.Newest().Version, found.Rollout)
+	}
+	if question.Release == 0 || f.at != "" {
+		selection := "Group " + display.Text(device.group)
+		if device.id != "" {
+			selection = "The device"
+		}
+		fmt.Fprintf(notes, "By their signed reports, devices then ran: %s. %s: %s.\n", found.Fleet, selection, found.Selected)
 	}
 	f.pin.warnIfUnset(notes, string(found.Root))
 	device.at = found.At
-	return diff.Side{Policy: m.Newest(), Bundles: found.Bundles, Directives: m.Directives}, nil
+	return diff.Side{Policy: found.Shown, Bundles: found.Bundles, Directives: m.Directives}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"example.com/policyd/attest/report"
 	"example.com/policyd/bundle"
 	"example.com/policyd/server/rollout"
 )
@@ -101,16 +102,9 @@ func (d *Dashboard) fate(m, latest *bundle.Manifest, underWay *rollout.Status) s
 	case m.Rollout == nil || m.Rollout.Next.Version != m.Version:
 		return ""
 	}
-	for later := d.Manifest(m.Version + 1); later != nil; later = d.Manifest(later.Version + 1) {
-		switch {
-		case later.Current.Version == m.Version || later.Newest().Version != m.Version && later.Newest().Replaces == m.Version:
-			return "rolled out"
-		case later.Newest().Version == m.Version:
-		case later.Rollout == nil && reflect.DeepEqual(later.Current.Groups, m.Current.Groups):
-			return "rollout aborted"
-		default:
-			return "rollout superseded"
-		}
+	end, _ := report.EndOfRollout(m, d.Manifest)
+	if end == report.Aborted || end == report.Superseded {
+		return "rollout " + string(end)
 	}
-	return ""
+	return string(end)
 }

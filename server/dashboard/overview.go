@@ -24,8 +24,7 @@ type overviewPage struct {
 	Shares    []share
 	Trend     chart
 	Warnings  []string
-	Attention []api.Device
-	Troubled  int64
+	Attention api.Devices
 	Rollout   rolloutPanel
 	Proposal  *api.Proposal
 }
@@ -52,9 +51,6 @@ func (d *Dashboard) overview(v *visit) (err error) {
 	}
 	page.Shares, page.Warnings = shares(page.States), page.Status.Warnings(now)
 	page.Trend = trendChart(append(samples, store.Sample{Taken: now, States: page.States}))
-	page.Troubled = page.InOrder.Of - page.InOrder.Count
-	if trouble := page.Total - int(page.InOrder.Count); trouble > 0 {
-		page.Attention = view.Search(fleet.Query{Limit: min(trouble, attentionSize), Order: byUrgency}).Devices
-	}
+	page.Attention = view.Search(fleet.Query{Where: (*fleet.Member).NeedsAttention, WhereUnenrolled: true, Limit: attentionSize, Order: byUrgency})
 	return v.show("overview", "Overview", page)
 }

@@ -66,7 +66,7 @@ func rosterSubsets(view fleet.View, clientName, name string, content bundle.Dige
 	}
 	client := cmp.Or(clientName, "a client")
 	return map[string]subset{
-		"attention":  {title: "that need attention", unenrolled: true, has: func(_ *fleet.Member, v attest.Verdict) bool { return !v.State.Good() }},
+		"attention":  {title: "that need attention", unenrolled: true, has: (*fleet.Member).NeedsAttention},
 		"good":       {title: "that run what was signed for them", has: func(_ *fleet.Member, v attest.Verdict) bool { return v.State.Good() }},
 		"joined":     {title: "that joined", has: func(*fleet.Member, attest.Verdict) bool { return true }},
 		"logging":    {title: "whose guard only logs", has: func(_ *fleet.Member, v attest.Verdict) bool { return v.OnlyLogs() }},

@@ -38,6 +38,11 @@ func isPresent(name string, ungoverned bool) func(attest.ClientStatus) bool {
 	}
 }
 
+// NeedsAttention is [attest.Verdict.NeedsAttention] for a device with this verdict.
+func (m *Member) NeedsAttention(v attest.Verdict) bool {
+	return v.NeedsAttention(m.derived().ungoverned)
+}
+
 // HasUngoverned reports whether the device has a client that the policy does not govern: the named one, or any.
 func (m *Member) HasUngoverned(client string) bool {
 	return m.derived().ungoverned && slices.ContainsFunc(m.clients(), isPresent(client, true))

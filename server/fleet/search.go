@@ -43,7 +43,7 @@ func (q *Query) finds(name string) bool { return strings.Contains(strings.ToLowe
 
 // match is a device's place in a search.
 type match struct {
-	rank   int // of its state
+	rank   int // by whether it needs attention, then by its state
 	name   string
 	member *Member
 }
@@ -77,7 +77,8 @@ func (v View) Search(q Query) api.Devices {
 			continue
 		}
 		page.Total++
-		if found := (match{slices.Index(states, verdict.State), m.derived().sortName, m}); beyond == nil || found.compare(*beyond) < 0 {
+		rank := slices.Index(states, verdict.State) + len(states)*count(!m.NeedsAttention(verdict))
+		if found := (match{rank, m.derived().sortName, m}); beyond == nil || found.compare(*beyond) < 0 {
 			first = append(first, found)
 		}
 		if len(first) > 2*end {
