@@ -32,11 +32,11 @@ const (
 
 func init() {
 	const about = "simulated devices upload a month of tool calls, 100 to a request, and an admin searches them"
-	add("events-sqlite", about, func(r *run) { r.events(rig.New(r)) })
-	add("events-postgres", about+"; on two replicas and PostgreSQL, whose own CPU is not counted", func(r *run) {
+	add("events-sqlite", about, func(r *run) { r.events(*mostEvents, rig.New(r)) })
+	add("events-postgres", about+"; a quarter as many, on two replicas and PostgreSQL, whose own CPU is not counted", func(r *run) {
 		r.Setenv("POLICY_SERVER_DATABASE", testenv.StartPostgres(r).NewDatabase())
 		company := rig.New(r)
-		r.events(company, rig.StartServer(r, company.Server.Data))
+		r.events(*mostEvents/4, company, rig.StartServer(r, company.Server.Data))
 	})
 }
 
@@ -65,16 +65,16 @@ func madeUpCall(device int, at time.Time) event.Record {
 	return event.Record{Time: at, User: user, UID: "1000", Event: e}
 }
 
-func (r *run) events(company *rig.Company, replicas ...*rig.Server) {
+func (r *run) events(events int, company *rig.Company, replicas ...*rig.Server) {
 	const perRequest, period = 100, 29 * day
 	company.Push(rig.Settings("auto")).OK()
-	count := max(min(*mostDevices, uploaders, *mostEvents/perRequest), 1)
+	count := max(min(*mostDevices, uploaders, events/perRequest), 1)
 	balancer, processes := r.newBalancer(256), []*rig.Process{company.Server.Process}
 	balancer.spread(append(replicas, company.Server))
 	for _, replica := range replicas {
 		processes = append(processes, replica.Process)
 	}
-	devices, rounds := r.join(company, &fleetsim.Fleet{Via: balancer}, count), max(*mostEvents/perRequest/count, 1)
+	devices, rounds := r.join(company, &fleetsim.Fleet{Via: balancer}, count), max(events/perRequest/count, 1)
 	start, total := time.Now().Add(-period), rounds*count*perRequest
 	rare := madeUpCall(0, start)
 	rare.Command = rareCommand

@@ -29,7 +29,6 @@ const (
 
 func init() {
 	const about = "routes, pages and reports, over a quarter with three releases, a device list and ten events for each device"
-	add("server-admin-10k", about+"; devices are always on", func(r *run) { r.adminWork(10_000, false) })
 	add("server-admin-100k", about+"; devices are always on", func(r *run) { r.adminWork(100_000, false) })
 	add("server-admin-workdays", about+"; 2,000 devices sleep each night, which makes 15 times the evidence", func(r *run) { r.adminWork(2_000, true) })
 }
