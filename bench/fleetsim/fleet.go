@@ -77,11 +77,7 @@ func (f *Fleet) join(ctx context.Context, token wire.JoinToken, facts attest.Fac
 	if err != nil {
 		return nil, err
 	}
-	via := f.Via
-	if f.VerifyOnce {
-		via = stillCompressed{via}
-	}
-	client, err := pull.New(token.Server, via, pull.Identity{Key: key, Fleet: token.Fleet, Group: token.Group})
+	client, err := pull.New(token.Server, f.transport(), pull.Identity{Key: key, Fleet: token.Fleet, Group: token.Group})
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 // Resume returns a device that is enrolled already, and that continues its chain from its last report.
 func (f *Fleet) Resume(server string, root *trust.Root, key *ecdsa.PrivateKey, last attest.Report, head bundle.Digest) (*Device, error) {
-	client, err := pull.New(server, f.Via, pull.Identity{Key: key, Fleet: root.Fleet, Group: last.Group})
+	client, err := pull.New(server, f.transport(), pull.Identity{Key: key, Fleet: root.Fleet, Group: last.Group})
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,13 @@ type answer struct {
 
 var answerSeed = maphash.MakeSeed()
 
+func (f *Fleet) transport() http.RoundTripper {
+	if f.VerifyOnce {
+		return stillCompressed{f.Via}
+	}
+	return f.Via
+}
+
 // stillCompressed asks for offers as the agent does, and leaves them for [Device.verify] to decompress.
 type stillCompressed struct{ http.RoundTripper }
 
