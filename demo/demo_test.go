@@ -1,11 +1,13 @@
 package main
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/server/store"
 	"example.com/policyd/testkit/rig"
 	"example.com/policyd/testkit/testenv"
 )
@@ -30,10 +32,32 @@ func TestTheSimulatedFleetHasEvidenceThatVerifies(t *testing.T) {
 		if status.States[attest.Compliant] < simulated*3/4 || len(status.Clients) < 4 || len(status.Rules) == 0 {
 			t.Errorf("the fleet: %+v", status.Status)
 		}
+		compareTrendWithReports(t, d)
 		d.do("policyctl", "evidence", "export", "past.evidence", "--from", time.Now().AddDate(0, 0, -historyDays).Format(time.DateOnly))
 		if verified := d.do("policyctl", "verify", "past.evidence"); !strings.Contains(verified, "chain faults 0") {
 			t.Errorf("policyctl verify:\n%s", verified)
 		}
 	})
 	testenv.Check(t, err)
+}
+
+// compareTrendWithReports checks some days of the dashboard's trend against the report for that date.
+func compareTrendWithReports(t *testing.T, d *demo) {
+	type summary struct {
+		Fleet struct{ States map[attest.State]int }
+	}
+	data, err := store.Open(t.Context(), filepath.Join(d.dir, "data", "policy.db"))
+	testenv.Check(t, err)
+	defer data.Close()
+	samples, err := data.Trend(t.Context(), 90)
+	testenv.Check(t, err)
+	for _, i := range []int{0, len(samples) / 2, len(samples) - 3} {
+		date := samples[i].Taken.UTC().Format(time.DateOnly)
+		d.do("policyctl", "report", "--at", date, "-o", "day.json")
+		for state, count := range rig.Decode[summary](t, d.read("day.json")).Fleet.States {
+			if samples[i].States[state] != count {
+				t.Errorf("on %s the trend has %d %s, and the report %d", date, samples[i].States[state], state, count)
+			}
+		}
+	}
 }

@@ -19,7 +19,7 @@ func (d *demo) resume(past *history) {
 		list += fmt.Sprintf("%s,%s,user-%03d@example.com\n", fleetsim.Laptop(i).Name, fleetsim.Laptop(i).Serial, i)
 	}
 	d.write("simulated-devices.csv", list)
-	d.do("policyctl", "inventory", "add", "simulated-devices.csv")
+	d.do("policyctl", "inventory", "add", "simulated-devices.csv", "--date", past.midnight(historyDays).Format(time.DateOnly))
 	d.write("acme/instructions/demo.md", "Run the tests before you propose a commit.\n")
 	d.do("policyctl", "push", "acme", "--yes", "--message", "Ask for tests before a commit")
 	d.do("policyctl", "block", "--mcp", "notes", "--reason", "It leaks tokens (simulated)", "--yes")

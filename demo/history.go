@@ -67,7 +67,12 @@ func (d *demo) writeHistory() *history {
 }
 
 // morning is when a working day began.
-func (h *history) morning(daysAgo int) time.Time { return h.now.Add(-time.Duration(daysAgo) * day) }
+func (h *history) morning(daysAgo int) time.Time { return h.midnight(daysAgo).Add(8 * time.Hour) }
+
+// midnight is when a day began, in UTC as in reports.
+func (h *history) midnight(daysAgo int) time.Time {
+	return h.now.Truncate(day).Add(-time.Duration(daysAgo) * day)
+}
 
 // writeReleases takes the starter policy from logging to denying, by way of a pilot group.
 func (h *history) writeReleases() {
@@ -105,7 +110,7 @@ func (h *history) release(daysAgo int, message string, files map[string]string) 
 	})
 }
 
-// writeDay lets each laptop work, and adds the states that they then have to the trend.
+// writeDay lets each laptop work, and adds the states that they have at the end of the day to the trend.
 func (h *history) writeDay(daysAgo int, examiner *attest.Examiner) {
 	ctx, morning := script{}.Context(), h.morning(daysAgo)
 	var latest *bundle.Manifest
@@ -114,7 +119,7 @@ func (h *history) writeDay(daysAgo int, examiner *attest.Examiner) {
 			latest = release.Manifest
 		}
 	}
-	sample := store.Sample{Taken: morning.Add(workday), States: map[attest.State]int{attest.Unenrolled: neverJoined}}
+	sample := store.Sample{Taken: h.midnight(daysAgo).Add(day - time.Minute), States: map[attest.State]int{attest.Unenrolled: neverJoined}}
 	var uploads errgroup.Group
 	for _, l := range h.laptops {
 		if l.awake(daysAgo) {
