@@ -82,7 +82,7 @@ func TestEveryViewTellsEnforcingFromOnlyLogging(t *testing.T) {
 		{policyctl("report"), "the guard blocks nothing on 1 device", ""},
 		{policyctl("report", "--format", "csv"), ",logging,", ",enforcing,"},
 		{policyctl("report", "--format", "html"), "the guard only logs", ""},
-		{page("/"), "On 1 the guard only logs", ""},
+		{page("/"), "1 device</a> the guard only logs", ""},
 		{page("/devices"), "the guard only logs", ""},
 		{page("/device?id=" + string(device.Status().Device)), "<dd>logging</dd>", "<dd>enforcing</dd>"},
 	}
