@@ -86,6 +86,8 @@ func run(ctx context.Context, listen string, withFleet func(*demo)) error {
 func (d *demo) invite() {
 	if token := strings.TrimSpace(d.read("data/admin.token")); d.err == nil {
 		fmt.Printf("\nThe dashboard is at %s. Sign in with the token %s\nDevices named sim-… are simulated. Ctrl-C ends the demo and deletes its folder.\n", d.address, token)
+		fmt.Printf("\nTo act as its admin, run %s with POLICYCTL_HOME set to %s. The key's passphrase is: %s\n",
+			filepath.Join(d.dir, "bin", "policyctl"), filepath.Join(d.dir, "admin"), passphrase)
 		<-d.ctx.Done()
 	}
 }

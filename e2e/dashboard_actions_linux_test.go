@@ -54,11 +54,11 @@ func (o *office) checkSignedActions() {
 
 	o.Ctl("keys", "threshold", "publisher", "2", "--yes").Expect(0, "waiting for approval")
 	o.shows("releases", "waiting for approval")
-	o.shows("", "waiting for approval")
+	o.shows("", "waiting for approval", "changes the trust root")
 	command := regexp.MustCompile(`policyctl approve (\w+)`).FindStringSubmatch(o.evaluate("document.body.innerText"))
 	second.Ctl("approve", command[1], "--yes").OK()
 	o.shows("release?version=15", "require 2 of 2 publisher keys")
-	o.shows("audit", "promotes release 10 to stage 2", "gives the policy of release 10 to every device", "revokes 1 device", "add publisher key", "require 2 of 2")
+	o.shows("audit", "promotes release 10 to stage 2", "promotes release 10 to every device", "revokes 1 device", "add publisher key", "require 2 of 2")
 
 	until := time.Now().AddDate(0, 0, 9).Format(time.DateOnly)
 	o.Push(map[string]string{
@@ -72,7 +72,7 @@ func (o *office) checkSignedActions() {
 	defer o.do(chromedp.EmulateViewport(1280, 900))
 	for _, page := range []string{"releases", "release?version=16"} {
 		o.open(page)
-		if shown := o.evaluate("document.body.innerText"); !regexp.MustCompile(`key \w+ \(second\),? key \w+|key \w+,? key \w+ \(second\)`).MatchString(shown) {
+		if shown := o.evaluate("document.body.innerText"); !regexp.MustCompile(`publisher key \w+ \(second\),? publisher key \w+|publisher key \w+,? publisher key \w+ \(second\)`).MatchString(shown) {
 			o.t.Errorf("%s lacks a signer:\n%s", page, shown)
 		}
 	}

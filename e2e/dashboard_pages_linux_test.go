@@ -213,7 +213,12 @@ func (o *office) checkRollouts() *fleetsim.Device {
 		o.t.Errorf("resuming after a halt: %s", status)
 	}
 	o.shows("releases", "rollout halted")
+	o.shows("", "Signatures Release 2")
 	o.Ctl("rollout", "abort", "--yes").OK()
+	o.sees("Release 3 aborts the rollout of release 2") // with no reload
+	if signed := o.evaluate(`[...document.querySelectorAll("h2")].pop().textContent`); signed != "Signatures Release 3" {
+		o.t.Errorf("after the abort the overview says %q", signed)
+	}
 	if status := o.steer(stale); status != "409" {
 		o.t.Errorf("resuming after an abort: %s", status)
 	}
@@ -228,10 +233,10 @@ func (o *office) checkRollouts() *fleetsim.Device {
 	o.push("fourth", "- kept\n- new\n")
 	testenv.Check(o.t, devices[0].Sync(o.t.Context(), 0))
 	o.shows("rollout", "no space left", "free some space", "sim-000000")
-	o.shows("releases", "rollout aborted", "takes back release 2")
+	o.shows("releases", "rollout aborted", "aborts the rollout of release 2")
 	o.shows("release?version=4", "in place of that of release 3", "from the policy of Release 3", `~ setting model: "first" -> "fourth"`, "+ guard rule no-drop", "!second")
 	o.shows("audit?q=rollout", "pause rollout", "resume rollout", "halt rollout")
-	o.shows("audit?q=publish", "takes back release 2")
+	o.shows("audit?q=publish", "aborts the rollout of release 2")
 	o.shows("policy?release=4", "rollout halted", `model "fourth"`, "no-drop deny, program=dropdb", "guard/instructions.md")
 	o.shows("release?version=1", "What devices get", `+ setting model: "first"`, "5e5e-dirty")
 	o.shows("policy?release=1&file=check.sh", "# first")
@@ -276,8 +281,8 @@ func (o *office) checkLaterReleases() {
 		o.t.Errorf("the red lines: %s", removed)
 	}
 	o.Ctl("rollback", "7", "--yes").OK()
-	o.shows("releases", "rolls back to the policy of release")
-	o.shows("audit?q=publish", "rolls back to the policy of release")
+	o.shows("releases", "is a rollback to the policy of release")
+	o.shows("audit?q=publish", "is a rollback to the policy of release")
 	o.shows("releases", "rollout superseded")
 }
 

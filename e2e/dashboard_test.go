@@ -196,8 +196,8 @@ func TestDashboardInChromium(t *testing.T) {
 	b.sees("paused by platform@example.com")
 	company.Ctl("rollout", "resume").OK()
 	b.sees("running") // with no reload
-	b.press("#abort", kb.Enter)
-	b.screenshot("abort")
+	b.press("#halting", kb.Enter)
+	b.screenshot("halting")
 	b.press("#halt", kb.Enter)
 	b.sees("platform@example.com halted it")
 	b.screenshot("halted")

@@ -31,6 +31,14 @@ type eventCoverage struct {
 	revision int64
 }
 
+// kept returns where a period starts once retention has cut it. Older events may await deletion, but not all of them do.
+func (s *eventCoverage) kept(since, now time.Time) time.Time {
+	if oldest := now.Add(-s.retention).UTC(); !since.After(oldest) {
+		return oldest
+	}
+	return since
+}
+
 func (s *eventCoverage) of(ctx context.Context, filter api.EventFilter) (api.Coverage, error) {
 	return s.count(ctx, filter, func(bundle.DeviceID, *api.Coverage) {})
 }
@@ -49,10 +57,7 @@ func (s *eventCoverage) devices(ctx context.Context, filter api.EventFilter, fig
 // count calls added after it has added each device.
 func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added func(bundle.DeviceID, *api.Coverage)) (c api.Coverage, err error) {
 	view := s.replica.View()
-	c.Since, c.Until = view.Now.Add(-s.retention).UTC(), view.Now.UTC()
-	if filter.Since.After(c.Since) {
-		c.Since = filter.Since
-	}
+	c.Since, c.Until = s.kept(filter.Since, view.Now), view.Now.UTC()
 	completeBy := view.Now.Add(-quietLimit)
 	if !filter.Until.IsZero() && filter.Until.Before(c.Until) {
 		c.Until = filter.Until

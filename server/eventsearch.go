@@ -54,7 +54,7 @@ func (s *eventSearchService) search(ctx context.Context, actor string, query api
 		return page, err
 	}
 	defer s.running.Release(1)
-	query.Limit = cmp.Or(query.Limit, api.DefaultEventLimit)
+	query.Limit, query.Since = cmp.Or(query.Limit, api.DefaultEventLimit), s.coverage.kept(query.Since, time.Now())
 	if page, err = s.store.SearchEvents(ctx, query); err == nil && query.Cursor == 0 {
 		page.Coverage, err = s.coverage.of(ctx, query.EventFilter)
 	}
@@ -116,6 +116,9 @@ func (s *eventSearchService) summarize(ctx context.Context, actor string, query 
 		return summary, err
 	}
 	defer s.running.Release(1)
+	if kept := s.coverage.kept(query.Since, time.Now()); kept.After(query.Since) {
+		query.Since = kept.Truncate(time.Hour).Add(time.Hour) // the first hour that is kept whole
+	}
 	if summary.Usage, err = s.store.Usage(ctx, query); err != nil {
 		return summary, err
 	}

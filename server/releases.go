@@ -18,6 +18,7 @@ import (
 	"example.com/policyd/internal/version"
 	"example.com/policyd/problem"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/effect"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/trust"
 	"example.com/policyd/sync/wire"
@@ -107,7 +108,8 @@ func (s *releaseService) publish(r *http.Request, p api.Publication) (api.Releas
 		}
 	}
 	published := api.Release{Version: release.Manifest.Version, Published: time.Now().UTC(), Publisher: caller(r).Name, Signed: release.Signed}
-	if err := s.store.Publish(ctx, p.Base, roots[len(repo.roots):], published, online); errors.Is(err, store.ErrConflict) {
+	effects := effect.Of(release.Manifest, s.replica.archive.Manifest)
+	if err := s.store.Publish(ctx, p.Base, roots[len(repo.roots):], published, online, effects...); errors.Is(err, store.ErrConflict) {
 		return api.Release{}, errPublishedFirst
 	} else if err != nil {
 		return api.Release{}, err

@@ -54,7 +54,7 @@ func init() {
 	flags.StringVar(&f.until, "until", "", "up to this long ago, or to the end of a date or a time in UTC")
 	flags.StringVar(&f.Text, "text", "", "part of a command, path, URL, tool or argument, in any letter case")
 	flags.StringVar(&f.Rule, "rule", "", "only calls that met this rule")
-	flags.StringVar((*string)(&f.Verdict), "verdict", "", "the guard's: deny, ask, log, or none")
+	flags.StringVar((*string)(&f.Verdict), "verdict", "", "the guard's, or with --rule that rule's: deny, ask, log, or none")
 	flags.StringVar((*string)(&f.Outcome), "outcome", "", "what became of the call: denied, ran, failed or unknown")
 	flags.StringVar((*string)(&f.Kind), "kind", "", "one of "+strings.Join(display.Strings(event.Kinds()), ", "))
 	flags.StringVar(&f.User, "user", "", "an account's name")

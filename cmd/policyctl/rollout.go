@@ -97,6 +97,7 @@ func steerCommand(action rollout.Action, short string) *cobra.Command {
 	if action == rollout.Resume {
 		cmd.Flags().BoolVar(&excuse, "excuse-failures", false, "do not halt again for as many failures, on the same kinds of device, or for as many denials")
 	}
+	cmd.Flags().BoolP("yes", "y", false, "accepted, as by promote and abort; this command never asks")
 	return cli.JSONFlag(cmd)
 }
 

@@ -39,7 +39,7 @@ type EventFilter struct {
 	ID      string        `json:"id,omitempty"`
 	Kind    event.Kind    `json:"kind,omitempty"` // without it, all but mcp-use and the results that their calls show
 	Rule    string        `json:"rule,omitempty"`
-	Verdict event.Action  `json:"verdict,omitempty"` // or [NoVerdict]
+	Verdict event.Action  `json:"verdict,omitempty"` // or [NoVerdict]; with Rule, what that rule did
 	Outcome event.Outcome `json:"outcome,omitempty"`
 	User    string        `json:"user,omitempty"`   // a name, with or without its domain, or a uid
 	Device  string        `json:"device,omitempty"` // an id or a name

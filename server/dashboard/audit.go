@@ -48,7 +48,9 @@ func (d *Dashboard) audit(v *visit) error {
 			row.Detail = filtersInWords(entry.Detail)
 		case "publish":
 			_, _ = fmt.Sscanf(entry.Detail, "release %d", &row.Release) // without one, the row says no more
-			row.Effects = d.effects(row.Release)
+			if !strings.Contains(entry.Detail, ": ") {                  // an entry may have been stored without them
+				row.Effects = d.effects(row.Release)
+			}
 		}
 		page.Rows = append(page.Rows, row)
 		if !entry.Time.Equal(query.Until) {

@@ -12,6 +12,6 @@ type clientsPage struct {
 func (d *Dashboard) clients(v *visit) error {
 	view := d.View()
 	status, foreign := d.Status(view), view.ForeignFiles()
-	first := min(v.offset("page"), len(foreign))
+	first := v.offset("page", len(foreign))
 	return v.show("clients", "Clients", clientsPage{status, status.Clients.Names(), foreign[first:min(first+pageSize, len(foreign))], v.pager("page", len(foreign))})
 }

@@ -107,7 +107,7 @@ func protection(seen attest.Observation) string {
 
 // newestFirst returns the page that a value of the query asks for, counting from the end of a list.
 func newestFirst[T any](v *visit, name string, list []T) ([]T, pager) {
-	end := max(0, len(list)-v.offset(name))
+	end := len(list) - v.offset(name, len(list))
 	rows := slices.Clone(list[max(0, end-pageSize):end])
 	slices.Reverse(rows)
 	return rows, v.pager(name, len(list))

@@ -33,7 +33,7 @@ func (d *Dashboard) devices(v *visit) error {
 		}
 	}
 	page.Groups = view.Groups()
-	q := fleet.Query{Text: strings.ToLower(page.Typed), Agent: v.text("agent"), Offset: v.offset("page"), Limit: pageSize, Order: byUrgency}
+	q := fleet.Query{Text: strings.ToLower(page.Typed), Agent: v.text("agent"), Offset: v.offset("page", len(view.Members)+view.List.Count), Limit: pageSize, Order: byUrgency}
 	var errs [6]error
 	q.State, errs[0] = choice(v, "state", attest.States())
 	q.Group, errs[1] = choice(v, "group", page.Groups)
@@ -47,7 +47,12 @@ func (d *Dashboard) devices(v *visit) error {
 	}
 	q.Where, q.AnyStanding, page.OnlyTitle = only.has, q.Text != "" && q.Standing == "" && only.has == nil, only.title
 	q.WhereUnenrolled = only.unenrolled
-	page.Query, page.Devices = q, view.Search(q)
+	page.Devices = view.Search(q)
+	if last := v.offset("page", page.Machines); last < q.Offset {
+		q.Offset = last
+		page.Devices = view.Search(q)
+	}
+	page.Query = q
 	page.Pager = v.pager("page", page.Machines)
 	return v.show("devices", "Devices", page)
 }

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"slices"
@@ -27,7 +28,7 @@ func (d *Dashboard) events(v *visit) (err error) {
 	page := eventsPage{Verdicts: []event.Action{event.Deny, event.Ask, event.Log, api.NoVerdict}, Clients: client.KnownNames(), Days: v.days()}
 	page.EventFilter = api.EventFilter{Text: v.text("q"), Rule: v.text("rule"), User: v.text("user"), Device: v.text("device"), Session: v.text("session")}
 	page.Forward, page.Cursor, page.Limit = page.Session != "", v.number("cursor", 0), pageSize
-	page.Since = daysAgo(page.Days)
+	page.Since = cmp.Or(daysAgo(page.Days), v.since())
 	var verdictErr, clientErr error
 	page.Verdict, verdictErr = choice(v, "verdict", page.Verdicts)
 	page.Client, clientErr = choice(v, "client", page.Clients)
@@ -37,7 +38,13 @@ func (d *Dashboard) events(v *visit) (err error) {
 	if page.Found, err = d.Events(v.Context(), v.session.Name, page.EventQuery); err != nil {
 		return err
 	}
-	page.Coverage = coverageNote{page.Found.Coverage, page.Days, page.Device, page.Client}
+	slices.SortStableFunc(page.Found.Events, func(a, b api.Event) int { // they come in the order of their arrival
+		if page.Forward {
+			return a.Time.Compare(b.Time)
+		}
+		return b.Time.Compare(a.Time)
+	})
+	page.Coverage = coverageNote{page.Found.Coverage, page.Device, page.Client}
 	page.Pager = v.cursorPager(page.Found.More, map[string]int64{"cursor": page.Found.Cursor})
 	return v.show("events", "Events", page)
 }
@@ -45,7 +52,15 @@ func (d *Dashboard) events(v *visit) (err error) {
 // days returns how far back a query asks to go, or 0 for no limit.
 func (v *visit) days() int { return int(min(v.number("days", 0), 4000)) }
 
-// daysAgo is a whole hour, as summaries are, so that a count and its list cover the same time. For 0 it is the zero time.
+// since returns the start of the period that a count covered, which its link carries, or the zero time.
+func (v *visit) since() time.Time {
+	if millis := v.number("since", 0); millis > 0 {
+		return time.UnixMilli(min(millis, time.Now().UnixMilli())).UTC()
+	}
+	return time.Time{}
+}
+
+// daysAgo is a whole hour, as summaries are. For 0 it is the zero time.
 func daysAgo(days int) time.Time {
 	if days == 0 {
 		return time.Time{}
@@ -56,7 +71,6 @@ func daysAgo(days int) time.Time {
 // coverageNote is a search's coverage, and the filters that it depends on.
 type coverageNote struct {
 	api.Coverage
-	days           int
 	device, client string
 }
 
@@ -65,7 +79,7 @@ func (c coverageNote) None() int { return c.Devices - c.All - c.Matches }
 
 // Link returns the address of the devices behind one of [coverageFigures].
 func (c coverageNote) Link(figure string) string {
-	query := url.Values{"only": {"coverage"}, "name": {figure}, "days": {strconv.Itoa(c.days)}, "device": {c.device}}
+	query := url.Values{"only": {"coverage"}, "name": {figure}, "since": {strconv.FormatInt(c.Since.UnixMilli(), 10)}, "device": {c.device}}
 	if figure == "ungoverned" {
 		query.Set("client", c.client)
 	}

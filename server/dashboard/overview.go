@@ -26,7 +26,7 @@ type overviewPage struct {
 	Warnings  []string
 	Attention api.Devices
 	Rollout   rolloutPanel
-	Proposal  *api.Proposal
+	Proposal  *waitingChange
 }
 
 // Busiest lists the rules that most devices have met.
@@ -37,7 +37,10 @@ func (p overviewPage) Busiest() []string {
 
 func (d *Dashboard) overview(v *visit) (err error) {
 	view := d.View()
-	page := overviewPage{Status: d.Status(view), HasList: view.List.Count > 0, Rollout: d.rolloutPanel(v)}
+	page := overviewPage{Status: d.Status(view), HasList: view.List.Count > 0}
+	if page.Rollout, err = d.rolloutPanel(v); err != nil {
+		return err
+	}
 	if page.Proposal, err = d.proposal(v); err != nil {
 		return err
 	}

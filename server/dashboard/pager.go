@@ -11,13 +11,15 @@ type pager struct {
 	First, Previous, Next string
 }
 
-// offset returns the first row of the page that a value of the query asks for.
-func (v *visit) offset(name string) int { return int(min(v.number(name, 1), 1e6)-1) * pageSize }
+// offset returns the first row of the page that a value of the query asks for, or of the last page if that is past the end.
+func (v *visit) offset(name string, rows int) int {
+	return int(min(v.number(name, 1)-1, int64(max(rows-1, 0)/pageSize))) * pageSize
+}
 
 func (v *visit) pager(name string, rows int) pager {
-	p := pager{Number: int64(v.offset(name)/pageSize + 1), Pages: int64(rows+pageSize-1) / pageSize}
+	p := pager{Number: int64(v.offset(name, rows)/pageSize + 1), Pages: int64(rows+pageSize-1) / pageSize}
 	if p.Number > 1 {
-		p.Previous = v.with(name, max(1, min(p.Number-1, p.Pages)))
+		p.Previous = v.with(name, p.Number-1)
 	}
 	if p.Number < p.Pages {
 		p.Next = v.with(name, p.Number+1)

@@ -50,7 +50,7 @@ func (d *Dashboard) policy(v *visit) error {
 	if err != nil {
 		return err
 	}
-	first := min(v.offset("page"), len(b.Files))
+	first := v.offset("page", len(b.Files))
 	page.Target, page.Files, page.Pager = b.Targets[page.OS], b.Files[first:min(first+pageSize, len(b.Files))], v.pager("page", len(b.Files))
 	if page.File != "" && !slices.ContainsFunc(b.Files, func(f bundle.File) bool { return f.Path == page.File }) {
 		return store.ErrNotFound

@@ -13,6 +13,7 @@ import (
 	"example.com/policyd/bundle"
 	"example.com/policyd/bundle/delta"
 	"example.com/policyd/policy/diff"
+	"example.com/policyd/server/effect"
 	"example.com/policyd/server/store"
 )
 
@@ -55,7 +56,7 @@ func (d *Dashboard) release(v *visit) error {
 	var before *bundle.Manifest
 	if len(rows) == 2 {
 		before = rows[1].Manifest
-		page.Before, page.Revoked = before.Version, newlyRevoked(before, after)
+		page.Before, page.Revoked = before.Version, effect.NewlyRevoked(before, after)
 		page.Revoked = page.Revoked[:min(len(page.Revoked), pageSize)]
 	}
 	bundles, err := d.bundlesToCompare(v.Context(), before, after)
@@ -76,12 +77,13 @@ func (d *Dashboard) release(v *visit) error {
 	return v.show("release", fmt.Sprint("Release ", version), page)
 }
 
-// replacedPolicy returns the policy that the fleet ran when a release published another. One that never finished its rollout is not it.
+// replacedPolicy returns the policy that the fleet ran when a release published another. One that never finished its rollout is not it,
+// but for an abort, which changes only the devices that had that one.
 func replacedPolicy(before, after *bundle.Manifest) *bundle.Policy {
 	if after.Rollout != nil {
 		return &after.Current
 	}
-	if after.Current.Replaces == before.Newest().Version {
+	if after.Current.Replaces == before.Newest().Version || effect.Aborts(before, after) {
 		return before.Newest()
 	}
 	return &before.Current

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/policyd/bundle"
 	"example.com/policyd/server/api"
+	"example.com/policyd/server/effect"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/trust"
 )
@@ -44,7 +46,9 @@ func (d *Dashboard) releaseRows(ctx context.Context, before int64, limit int) ([
 		if rows[i].Release, err = d.Roots().Verify(release.Signed); err != nil {
 			return nil, err
 		}
-		rows[i].SignedBy = d.Roots().At(release.Signed.Root).KeyNames(rows[i].Signers...)
+		for _, id := range rows[i].Signers {
+			rows[i].SignedBy = append(rows[i].SignedBy, d.Roots().At(release.Signed.Root).KeyLabel(trust.PublisherKey, id))
+		}
 		rows[i].Effects, rows[i].Fate = d.effects(release.Version), d.fate(rows[i].Manifest, latest, underWay)
 		if i+1 < len(stored) {
 			rows[i].KeyChanges = d.keyChanges(stored[i+1].Signed.Root, release.Signed.Root)
@@ -57,7 +61,7 @@ func (d *Dashboard) releases(v *visit) (err error) {
 	const size = 20
 	var page struct {
 		listPage[releaseRow]
-		Proposal *api.Proposal
+		Proposal *waitingChange
 	}
 	if page.Proposal, err = d.proposal(v); err != nil {
 		return err
@@ -72,14 +76,27 @@ func (d *Dashboard) releases(v *visit) (err error) {
 	return v.show("releases", "Releases", page)
 }
 
+// waitingChange is a proposal, and what its manifest says. Whoever approves it checks that.
+type waitingChange struct {
+	api.Proposal
+	Message string
+	Effects []string
+}
+
 // proposal returns the change that waits for signatures, or nil.
-func (d *Dashboard) proposal(v *visit) (*api.Proposal, error) {
-	var waiting *api.Proposal
+func (d *Dashboard) proposal(v *visit) (waiting *waitingChange, err error) {
 	proposal, err := d.Store.Proposal(v.Context())
-	if err == nil {
-		waiting = &proposal
-	} else if !errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) {
+		return waiting, nil
+	} else if err != nil {
 		return nil, err
+	}
+	waiting = &waitingChange{Proposal: proposal}
+	if manifest, err := bundle.ParseManifest(proposal.Release.Manifest); err == nil {
+		waiting.Message, waiting.Effects = manifest.Message, effect.Of(manifest, d.Manifest)
+	}
+	if len(proposal.NextRoot) > 0 {
+		waiting.Effects = append(waiting.Effects, "changes the trust root")
 	}
 	return waiting, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"example.com/policyd/attest"
 	"example.com/policyd/bundle"
+	"example.com/policyd/guard/audit"
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/fleet"
 	"example.com/policyd/server/store"
@@ -20,6 +21,7 @@ const ruleDays = 30
 type rulesPage struct {
 	api.Status
 	Names       []string
+	InForce     int64 // the release that published the policy that the fleet runs
 	Directives  bundle.Directives
 	DeviceNames map[bundle.DeviceID]string // of those that grants name
 }
@@ -31,13 +33,18 @@ func (p rulesPage) Undirected() int { return p.Total - p.Directed - p.Undirectab
 func (d *Dashboard) rules(v *visit) error {
 	view := d.View()
 	page := rulesPage{Status: d.Status(view)}
-	page.Names = mostMetFirst(slices.Collect(maps.Keys(view.Rules)), page.Rules)
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(view.Rules)), func(name string) bool { return isOther(name) && page.Rules[name].Devices == 0 })
+	page.Names = mostMetFirst(names, page.Rules)
 	if view.Latest != nil {
+		page.InForce = policyInForce(view.Latest, d.Rollout())
 		page.Directives = view.Latest.Directives.InForce(view.Now)
 	}
 	page.DeviceNames = grantedNames(view, page.Directives)
 	return v.show("rules", "Rules", page)
 }
+
+// isOther reports whether a name is that under which devices count the rules that they cannot name.
+func isOther(name string) bool { return name == audit.OtherRules }
 
 func grantedNames(view fleet.View, directives bundle.Directives) map[bundle.DeviceID]string {
 	names := map[bundle.DeviceID]string{}
@@ -65,7 +72,6 @@ func mostMetFirst(names []string, totals map[string]api.RuleTotals) []string {
 type rulePage struct {
 	api.Usage
 	Coverage coverageNote
-	Days     int
 	Chart    chart
 	Peak     int64 // the matches of the busiest day
 }
@@ -79,10 +85,10 @@ func (d *Dashboard) rule(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := rulePage{Coverage: coverageNote{Coverage: summary.Coverage, days: ruleDays}, Days: ruleDays}
+	page := rulePage{Coverage: coverageNote{Coverage: summary.Coverage}}
 	if len(summary.Usage) > 0 {
 		page.Usage = summary.Usage[0]
-		page.Chart, page.Peak = matchesChart(page.Trend, query.Since, time.Now())
+		page.Chart, page.Peak = matchesChart(page.Trend, summary.Coverage.Since, time.Now())
 	}
 	return v.show("rule", query.Name, page)
 }

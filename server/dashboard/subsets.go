@@ -26,7 +26,7 @@ type subset struct {
 type condition = func(*fleet.Member, attest.Verdict) bool
 
 // subsetValues are the values of a query that choose a subset: "only" names it, and the others narrow it.
-var subsetValues = []string{"only", "name", "content", "stage", "kind", "days", "device"}
+var subsetValues = []string{"only", "name", "content", "stage", "kind", "since", "device"}
 
 // subset returns the one that a link asks for.
 func (d *Dashboard) subset(v *visit, view fleet.View, clientName string) (subset, error) {
@@ -120,6 +120,7 @@ var stageFigures = map[string]figure[rollout.Tally]{
 	"installed": {"that installed in", func(t rollout.Tally) int { return t.Installed }},
 	"failed":    {"that failed in", func(t rollout.Tally) int { return t.Failed }},
 	"conflict":  {"in conflict in", func(t rollout.Tally) int { return t.Conflict }},
+	"without":   {"that do not run the policy in", func(t rollout.Tally) int { return t.Total() - t.Installed - t.Conflict }},
 	"awaited":   {"yet to report in", func(t rollout.Tally) int { return t.Total() - t.Reported() }},
 }
 
@@ -166,6 +167,6 @@ func (d *Dashboard) coverageSubset(v *visit, clientName string) (subset, error) 
 	if err = cmp.Or(err, v.require(api.EventReader)); err != nil {
 		return subset{}, err
 	}
-	ids, err := d.CoveredDevices(v.Context(), api.EventFilter{Since: daysAgo(v.days()), Device: v.text("device"), Client: clientName}, figure.of)
+	ids, err := d.CoveredDevices(v.Context(), api.EventFilter{Since: v.since(), Device: v.text("device"), Client: clientName}, figure.of)
 	return subset{title: figure.title, has: among(func(m *fleet.Member) bool { return ids[m.ID] })}, err
 }

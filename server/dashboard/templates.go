@@ -18,7 +18,7 @@ import (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"count": count, "counted": counted, "moment": moment, "relative": relative, "join": strings.Join, "change": change,
-		"argument": argument, "commit": commit, "meaning": meaning, "blocked": blocked, "example": example,
+		"argument": argument, "commit": commit, "meaning": meaning, "blocked": blocked, "example": example, "isOther": isOther,
 		"short":  func(id any) string { return bundle.Digest(fmt.Sprint(id)).Short() },
 		"plus":   func(a, b int) int { return a + b },
 		"list":   func(items ...any) []any { return items },

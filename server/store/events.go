@@ -27,14 +27,19 @@ type Upload struct {
 // eventRow is an event, ready for its table.
 type eventRow struct {
 	api.Event
-	terms string
-	data  []byte
+	happened int64 // in Unix milliseconds: where searches and summaries place it
+	terms    string
+	data     []byte
 }
 
 func (u *Upload) row(record event.Record) eventRow {
 	record.Device = string(u.Device)
 	e := api.Event{Received: u.Received, DeviceName: u.Name, Group: u.Group, Record: record}
-	return eventRow{e, termsOf(&e), []byte(plainjson.Line(e))}
+	happened := record.Time
+	if u.Received.Sub(happened) > u.Retention { // the device's clock is so far behind that no search would reach it
+		happened = u.Received.Add(-max(u.Sent.Sub(happened), 0))
+	}
+	return eventRow{e, happened.UnixMilli(), termsOf(&e), []byte(plainjson.Line(e))}
 }
 
 // AddEvents durably stores the records of an upload that are new, and a loss for each gap in their numbers.
@@ -171,7 +176,7 @@ func (b *batch) appendEvents(rows []eventRow, newest int64) error {
 	for i := range rows {
 		row := &rows[i]
 		newest++
-		values = append(values, newest, row.Received.UnixMilli(), row.Time.UnixMilli(), row.Device,
+		values = append(values, newest, row.Received.UnixMilli(), row.happened, row.Device,
 			plainName(row.ID), plainName(string(row.Outcome)), len(row.Matches) > 0, row.terms, row.data)
 	}
 	if err := b.insert(`INSERT INTO events (seq, received, happened, device, id, outcome, matched, terms, data)`, columns, values); err != nil {

@@ -161,7 +161,13 @@ func (e *eventSearch) read(ctx context.Context, s *Store, segment int64) error {
 			return errPageFull
 		}
 		seq, found, err := scanEvent(row)
-		e.page.Events, e.size = append(e.page.Events, found), e.size+len(found)
+		if err != nil {
+			return err
+		}
+		wanted, err := e.hasRuleAction(found)
+		if wanted {
+			e.page.Events, e.size = append(e.page.Events, found), e.size+len(found)
+		}
 		e.pass(seq, seq)
 		return err
 	}, query, args...)
@@ -169,6 +175,18 @@ func (e *eventSearch) read(ctx context.Context, s *Store, segment int64) error {
 		e.pass(first, last)
 	}
 	return err
+}
+
+// hasRuleAction checks the one part of a filter that terms do not hold.
+func (e *eventSearch) hasRuleAction(encoded jsontext.Value) (bool, error) {
+	if !asksForRuleAction(e.EventFilter) {
+		return true, nil
+	}
+	var found api.Event
+	err := json.Unmarshal(encoded, &found)
+	return slices.ContainsFunc(found.Matches, func(m event.Match) bool {
+		return m.Action == e.Verdict && plainName(m.Rule) == plainName(e.Rule)
+	}), err
 }
 
 // pass notes that the search has come as far as some seqs.

@@ -66,6 +66,11 @@ func termsOf(e *api.Event) string {
 	return termEnd + strings.Join(terms, termEnd) + termEnd + textField + plain(strings.Join(text, " "))
 }
 
+// asksForRuleAction reports whether a filter's verdict is that of its rule, as summaries count it. Another rule may have decided the call.
+func asksForRuleAction(f api.EventFilter) bool {
+	return f.Rule != "" && f.Verdict != "" && f.Verdict != api.NoVerdict
+}
+
 // wantedTerms leaves out a filter's text.
 func wantedTerms(f api.EventFilter) (terms termList) {
 	terms.add("id", f.ID)
@@ -75,7 +80,9 @@ func wantedTerms(f api.EventFilter) (terms termList) {
 	terms.add("rule", f.Rule)
 	terms.add("server", f.Server)
 	terms.add("group", f.Group)
-	terms.add("verdict", string(f.Verdict))
+	if !asksForRuleAction(f) {
+		terms.add("verdict", string(f.Verdict))
+	}
 	terms.add("client", f.Client)
 	terms.add("kind", string(f.Kind))
 	return terms

@@ -32,7 +32,7 @@ func (b *batch) countUses(rows []eventRow) error {
 	counts, uses := map[ruleHour]attest.RuleCount{}, map[use]int64{}
 	for i := range rows {
 		row := &rows[i]
-		at := min(row.Time.UnixMilli(), row.Received.UnixMilli())
+		at := min(row.happened, row.Received.UnixMilli())
 		note := func(topic api.Topic, name string) {
 			key := use{topic, plainName(name), plainName(row.Person())}
 			uses[key] = max(uses[key], at)

@@ -4,9 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
+	"example.com/policyd/internal/display"
 	"example.com/policyd/server/api"
 	"example.com/policyd/sync/publish"
 	"example.com/policyd/sync/trust"
@@ -38,9 +40,12 @@ func (s *Store) Resign(ctx context.Context, from Head, online publish.Online) er
 	})
 }
 
-// Publish makes a release the newest, or returns ErrConflict if base no longer is.
-func (s *Store) Publish(ctx context.Context, base int64, roots trust.Chain, release api.Release, online publish.Online) error {
+// Publish makes a release the newest, or returns ErrConflict if base no longer is. Its effects go in the audit trail.
+func (s *Store) Publish(ctx context.Context, base int64, roots trust.Chain, release api.Release, online publish.Online, effects ...string) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
+		if err := replaceProposal(ctx, tx, release.Publisher, release.Signed, fmt.Sprint("release ", release.Version)); err != nil {
+			return err
+		}
 		err := changeOne(ctx, tx, ErrConflict, `UPDATE head SET newest = $1, version = $2, expires = $3, tuf_timestamp = $4, tuf_snapshot = $5, proposal = NULL WHERE newest = $6`,
 			release.Version, online.Version, millis(online.Expires), online.Timestamp, online.Snapshot, base)
 		if err != nil {
@@ -57,7 +62,7 @@ func (s *Store) Publish(ctx context.Context, base int64, roots trust.Chain, rele
 				return err
 			}
 		}
-		return addRelease(ctx, tx, release.Publisher, "publish", release)
+		return addRelease(ctx, tx, release.Publisher, "publish", release, effects...)
 	})
 }
 
@@ -68,13 +73,17 @@ func (s *Store) Backfill(ctx context.Context, release api.Release) error {
 	return s.write(ctx, func(tx *sql.Tx) error { return addRelease(ctx, tx, who, "put back", release) })
 }
 
-func addRelease(ctx context.Context, tx *sql.Tx, who, action string, release api.Release) error {
+func addRelease(ctx context.Context, tx *sql.Tx, who, action string, release api.Release, effects ...string) error {
 	err := changeOne(ctx, tx, ErrConflict, `INSERT INTO releases (`+releaseColumns+`) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 		release.Version, release.Signed.Root, millis(release.Published), release.Publisher, release.Signed.Targets, release.Signed.Manifest)
 	if err != nil {
 		return err
 	}
-	return record(ctx, tx, who, action, fmt.Sprintf("release %d under trust root %d", release.Version, release.Signed.Root))
+	detail := fmt.Sprintf("release %d under trust root %d", release.Version, release.Signed.Root)
+	if len(effects) > 0 {
+		detail += ": " + display.Text(strings.Join(effects, "; "))
+	}
+	return record(ctx, tx, who, action, detail)
 }
 
 // Roots returns every trust root, oldest first.
