@@ -68,7 +68,7 @@ func (s dashboardSource) Usage(ctx context.Context, actor string, query api.Summ
 	return s.events.summarize(ctx, actor, query)
 }
 
-func (s dashboardSource) CoveredDevices(ctx context.Context, filter api.EventFilter, figure func(*api.Coverage) int) (map[bundle.DeviceID]bool, error) {
+func (s dashboardSource) CoveredDevices(ctx context.Context, filter api.EventFilter, figure func(*api.Coverage) int) (fleet.Set, error) {
 	return s.events.coverage.devices(ctx, filter, figure)
 }
 

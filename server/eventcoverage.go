@@ -40,22 +40,23 @@ func (s *eventCoverage) kept(since, now time.Time) time.Time {
 }
 
 func (s *eventCoverage) of(ctx context.Context, filter api.EventFilter) (api.Coverage, error) {
-	return s.count(ctx, filter, func(bundle.DeviceID, *api.Coverage) {})
+	return s.count(ctx, filter, func(*fleet.Member, *api.Coverage) {})
 }
 
 // devices returns those that add to one figure of the coverage.
-func (s *eventCoverage) devices(ctx context.Context, filter api.EventFilter, figure func(*api.Coverage) int) (map[bundle.DeviceID]bool, error) {
-	found := map[bundle.DeviceID]bool{}
-	_, err := s.count(ctx, filter, func(id bundle.DeviceID, soFar *api.Coverage) {
-		if figure(soFar) > len(found) {
-			found[id] = true
+func (s *eventCoverage) devices(ctx context.Context, filter api.EventFilter, figure func(*api.Coverage) int) (found fleet.Set, err error) {
+	size := 0
+	_, err = s.count(ctx, filter, func(m *fleet.Member, soFar *api.Coverage) {
+		if figure(soFar) > size {
+			size++
+			found.Add(m)
 		}
 	})
 	return found, err
 }
 
 // count calls added after it has added each device.
-func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added func(bundle.DeviceID, *api.Coverage)) (c api.Coverage, err error) {
+func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added func(*fleet.Member, *api.Coverage)) (c api.Coverage, err error) {
 	view := s.replica.View()
 	c.Since, c.Until = s.kept(filter.Since, view.Now), view.Now.UTC()
 	completeBy := view.Now.Add(-quietLimit)
@@ -84,7 +85,7 @@ func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added
 		case event.UploadMatches:
 			c.Matches++
 		default:
-			added(m.ID, &c)
+			added(m, &c)
 			continue
 		}
 		countIf(&c.Ungoverned, m.HasUngoverned(filter.Client))
@@ -98,7 +99,7 @@ func (s *eventCoverage) count(ctx context.Context, filter api.EventFilter, added
 		countIf(&c.Capped, capped[m.ID])
 		countIf(&c.Lossy, source.Lost.After(c.Since))
 		countIf(&c.Interrupted, source.Interrupted.After(c.Since))
-		added(m.ID, &c)
+		added(m, &c)
 	}
 	return c, nil
 }

@@ -106,7 +106,7 @@ func TestTheServiceSendsAnUpdatesReportInItsNextPoll(t *testing.T) {
 func TestTheServiceReportsApartToAServerThatRefusesSuchPolls(t *testing.T) {
 	t.Parallel()
 	company := &rig.Company{Admin: rig.NewAdmin(t), Server: rig.StartServerFrom(t, testenv.ReleasedBinaries(t), "")}
-	company.Admin.Bin = company.Server.Bin
+	company.Bin = company.Server.Bin
 	company.Ctl("login", company.Server.URL, "--token-file", company.Server.TokenFile()).OK()
 	log, update := serviceBehindLog(t, company)
 	before := log.count(attestation)

@@ -34,7 +34,7 @@ type Source interface {
 	Events(ctx context.Context, actor string, query api.EventQuery) (api.EventPage, error)
 	Usage(ctx context.Context, actor string, query api.SummaryQuery) (api.EventSummary, error)
 	// CoveredDevices returns those that add to one figure of a search's coverage.
-	CoveredDevices(context.Context, api.EventFilter, func(*api.Coverage) int) (map[bundle.DeviceID]bool, error)
+	CoveredDevices(context.Context, api.EventFilter, func(*api.Coverage) int) (fleet.Set, error)
 	CheckToken(r *http.Request, secret string) (api.Token, error)
 	// Assess judges one device over a period.
 	Assess(context.Context, bundle.DeviceID, report.Period) (*report.Device, error)

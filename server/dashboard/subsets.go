@@ -167,6 +167,6 @@ func (d *Dashboard) coverageSubset(v *visit, clientName string) (subset, error) 
 	if err = cmp.Or(err, v.require(api.EventReader)); err != nil {
 		return subset{}, err
 	}
-	ids, err := d.CoveredDevices(v.Context(), api.EventFilter{Since: v.since(), Device: v.text("device"), Client: clientName}, figure.of)
-	return subset{title: figure.title, has: among(func(m *fleet.Member) bool { return ids[m.ID] })}, err
+	covered, err := d.CoveredDevices(v.Context(), api.EventFilter{Since: v.since(), Device: v.text("device"), Client: clientName}, figure.of)
+	return subset{title: figure.title, has: among(covered.Has)}, err
 }
