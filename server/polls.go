@@ -24,6 +24,7 @@ type pollService struct {
 	queue        *load.Queue
 	limits       *load.Devices
 	workers      *load.Workers
+	waiting      *waitingPolls
 	witnesses    *witnesses
 	stopping     <-chan struct{}
 }
@@ -34,9 +35,10 @@ const maxPollSize = 128 << 10
 // openPoll is a poll that has yet to be answered.
 type openPoll struct {
 	wire.Poll
-	device    bundle.DeviceID
-	announced <-chan struct{}
-	offer     *encodedOffer // nil while there is nothing new
+	device bundle.DeviceID
+	round  int64 // of [waitingPolls], when it was opened
+	woken  signal
+	offer  *encodedOffer // nil while there is nothing new
 }
 
 // serve takes a poll that is signed, or that carries a report.
@@ -92,7 +94,7 @@ func setOfferHeaders(w http.ResponseWriter, r *http.Request) (gzipped bool) {
 
 // open looks for an offer at once. It catches up before it makes one, because the device may have had a newer one from another replica.
 func (s *pollService) open(ctx context.Context, id bundle.DeviceID, request wire.Poll) (*openPoll, error) {
-	poll, repo := &openPoll{Poll: request, device: id, announced: s.replica.changes.wait()}, s.replica.repository.Load()
+	poll, repo := &openPoll{Poll: request, device: id, round: s.waiting.round.Load(), woken: newSignal()}, s.replica.repository.Load()
 	device, err := s.replica.fleet.Get(ctx, id)
 	if err != nil {
 		return nil, err
@@ -109,7 +111,7 @@ func (s *pollService) open(ctx context.Context, id bundle.DeviceID, request wire
 		}
 	}
 	s.witnesses.add(id, s.replica.fleet.Len())
-	poll.offer, err = s.offer(ctx, poll, poll.Head, true)
+	poll.offer, err = s.offer(ctx, poll, poll.Head, poll.WaitSeconds <= 0)
 	return poll, err
 }
 
@@ -122,13 +124,12 @@ func (s *pollService) hold(r *http.Request, poll *openPoll) (err error) {
 		return err
 	}
 	defer s.limits.Woken()
+	defer s.waiting.add(poll)()
 	timeout := time.NewTimer(min(time.Duration(poll.WaitSeconds)*time.Second, wire.MaxWait))
 	defer timeout.Stop()
 	for ending := false; poll.offer == nil && err == nil && !ending; {
 		select {
-		case <-poll.announced:
-			s.queue.Wake()
-			poll.announced = s.replica.changes.wait()
+		case <-poll.woken:
 		case <-timeout.C:
 			ending = true
 		case <-s.stopping:
@@ -136,18 +137,39 @@ func (s *pollService) hold(r *http.Request, poll *openPoll) (err error) {
 		case <-r.Context().Done():
 			return nil
 		}
-		tellCheckpoint := ending || isWitness(poll.device, s.replica.fleet.Len())
 		err = s.workers.Run(func() (err error) {
-			poll.offer, err = s.offer(r.Context(), poll, "", tellCheckpoint)
+			poll.offer, err = s.offer(r.Context(), poll, "", ending)
 			return err
 		})
 	}
 	return err
 }
 
-// offer returns nil if there is nothing new for a device, and the server has the report that head names.
-// A checkpoint alone counts as new only if tellCheckpoint is set.
-func (s *pollService) offer(ctx context.Context, poll *openPoll, head bundle.Digest, tellCheckpoint bool) (*encodedOffer, error) {
+// due reports whether a waiting poll has an offer or a refusal.
+func (s *pollService) due(poll *openPoll) bool {
+	news, err := s.news(context.Background(), poll, "", false)
+	return news != nil || err != nil
+}
+
+// offer returns nil if there is no [pollService.news].
+func (s *pollService) offer(ctx context.Context, poll *openPoll, head bundle.Digest, ending bool) (*encodedOffer, error) {
+	news, err := s.news(ctx, poll, head, ending)
+	if news == nil {
+		return nil, err
+	}
+	return s.offers.encode(ctx, news.repo, poll.Poll, news.device, news.advance, news.wantReport)
+}
+
+// news is what an offer is made from.
+type news struct {
+	repo                *repository
+	device              bundle.Device
+	advance, wantReport bool
+}
+
+// news returns nil if there is nothing new for a device, and the server has the report that head names.
+// A checkpoint alone counts as new only for a witness, or a poll that is ending.
+func (s *pollService) news(ctx context.Context, poll *openPoll, head bundle.Digest, ending bool) (*news, error) {
 	repo := s.replica.repository.Load()
 	device, err := s.replica.fleet.Get(ctx, poll.device)
 	if err != nil {
@@ -158,11 +180,12 @@ func (s *pollService) offer(ctx context.Context, poll *openPoll, head bundle.Dig
 	}
 	advance, known := s.replica.advance(repo, device, &poll.Poll)
 	tag, wantReport := repo.tag(advance), lacksReport(device, head)
+	tellCheckpoint := ending || isWitness(poll.device, s.replica.fleet.Len())
 	current := poll.Tag == tag.whole || !tellCheckpoint && strings.HasPrefix(poll.Tag, tag.beforeCheckpoint)
 	if !known || repo.withholds(device, &poll.Poll) || current && !wantReport {
 		return nil, nil
 	}
-	return s.offers.encode(ctx, repo, poll.Poll, device.Device, advance, wantReport)
+	return &news{repo, device.Device, advance, wantReport}, nil
 }
 
 // lacksReport reports whether the server has lost a report that it acknowledged, as it has after a restore.

@@ -25,13 +25,13 @@ type replica struct {
 	archive      *archive
 	repository   atomic.Pointer[repository]
 	rolloutState atomic.Pointer[rollout.State] // nil until a rollout has taken a step
-	changes      changes
+	changed      signal                        // in a way that waiting devices may have to hear of
 	rounds       rounds
 }
 
 func newReplica(data *store.Store, thresholds attest.Thresholds, failureLog limitedLog) *replica {
-	s := &replica{store: data, thresholds: thresholds, failureLog: failureLog, archive: newArchive(data)}
-	s.fleet = fleet.New(data, s.changes.announce)
+	s := &replica{store: data, thresholds: thresholds, failureLog: failureLog, archive: newArchive(data), changed: newSignal()}
+	s.fleet = fleet.New(data, s.changed.send)
 	s.repository.Store(&repository{})
 	return s
 }
@@ -99,7 +99,7 @@ func (s *replica) readChanges() error {
 		return err
 	}
 	if err = s.loadRollout(ctx); changed { // each step of a rollout changes the head too
-		s.changes.announce()
+		s.changed.send()
 	}
 	if err != nil {
 		return err
@@ -121,7 +121,7 @@ func (s *replica) current(serve handler) handler {
 func (s *replica) follow(ctx context.Context) {
 	var listening sync.WaitGroup
 	defer listening.Wait()
-	noticed := make(chan struct{}, 1)
+	noticed := newSignal()
 	listening.Go(func() { s.listen(ctx, noticed) })
 	for ticks := time.Tick(followInterval); ; time.Sleep(followPause) {
 		select {
@@ -136,14 +136,9 @@ func (s *replica) follow(ctx context.Context) {
 	}
 }
 
-func (s *replica) listen(ctx context.Context, noticed chan<- struct{}) {
+func (s *replica) listen(ctx context.Context, noticed signal) {
 	for retry := time.Tick(time.Second); ; {
-		err := s.store.Listen(ctx, func() {
-			select {
-			case noticed <- struct{}{}:
-			default:
-			}
-		})
+		err := s.store.Listen(ctx, noticed.send)
 		if ctx.Err() != nil {
 			return
 		}

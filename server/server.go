@@ -129,6 +129,7 @@ func newServer(data *store.Store, options Options) *Server {
 	s.polls = &pollService{
 		replica: replica, auth: s.deviceAuth, attestations: s.attestations, offers: offers,
 		queue: queue, limits: limits, workers: workers, witnesses: witnesses, stopping: s.stopping,
+		waiting: &waitingPolls{changes: replica.changed, queue: queue, polls: map[*openPoll]struct{}{}},
 	}
 
 	s.keys = &keyService{store: data, replica: replica}
@@ -159,6 +160,7 @@ func (s *Server) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, run := range []job{
 		s.replica.follow,
+		func(ctx context.Context) { s.polls.waiting.wake(ctx, s.polls.due) },
 		s.rollouts.run,
 		s.webhooks.run,
 		s.forwarding.job(store.EventStream),

@@ -5,6 +5,7 @@ package load
 
 import (
 	"context"
+	"iter"
 	"math/rand/v2"
 	"runtime"
 	"sync/atomic"
@@ -23,8 +24,10 @@ const (
 	workUnit = 16 << 10
 	// turnsAtOnce is how many devices can be ahead of an admin in the scheduler.
 	turnsAtOnce = 64
-	// wakesAtOnce is how many woken polls join the queue, so that attestations are served while a push goes out.
+	// wakesAtOnce is how many polls are woken in one turn, so that attestations are served while a push goes out.
 	wakesAtOnce = 64
+	// Behind a backlog, a push pauses after each of those. The longest pause is short, so that a flood cannot stop it.
+	shortestPause, longestPause = 5 * time.Millisecond, 100 * time.Millisecond
 	// pollsPerCore is how many new polls join the queue. Most will only wait, so they give way to a push.
 	pollsPerCore = 2
 )
@@ -45,15 +48,15 @@ func Busy(least time.Duration, cause string) error {
 
 // Queue gives devices the processors in turn, after everything else that is ready to run.
 type Queue struct {
-	work, polling       atomic.Int64
-	turns, wakes, polls chan struct{}
-	maxPolling          int64
+	work, polling atomic.Int64
+	turns, polls  chan struct{}
+	maxPolling    int64
 }
 
 // NewQueue returns an empty queue, in which a fleet of some size can line up to poll.
 func NewQueue(devices int) *Queue {
 	return &Queue{
-		turns: make(chan struct{}, turnsAtOnce), wakes: make(chan struct{}, wakesAtOnce),
+		turns: make(chan struct{}, turnsAtOnce),
 		polls: make(chan struct{}, pollsPerCore*runtime.GOMAXPROCS(0)), maxPolling: int64(max(devices, maxWork)),
 	}
 }
@@ -97,14 +100,19 @@ func (q *Queue) Continue(size int, job func() error) error {
 	return job()
 }
 
-// Wake returns when it is the turn of a poll that a change has woken.
-func (q *Queue) Wake() {
-	q.wakes <- struct{}{}
-	if q.work.Load() > backlog {
-		time.Sleep(100 * time.Millisecond) // no longer, so that a flood cannot stop a push
+// Pace counts from 0 to n, as fast as the polls of a push should be woken. It stops when ctx ends.
+func (q *Queue) Pace(ctx context.Context, n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 0; i < n && ctx.Err() == nil && yield(i); i++ {
+			if (i+1)%wakesAtOnce != 0 {
+				continue
+			}
+			for waited := time.Duration(0); q.work.Load() > backlog && waited < longestPause; waited += shortestPause {
+				time.Sleep(shortestPause)
+			}
+			q.turn()
+		}
 	}
-	q.turn()
-	<-q.wakes
 }
 
 // turn admits a few goroutines in each round of Go's scheduler, which has no priorities of its own. It does not block while it holds a slot.

@@ -2,6 +2,7 @@ package load
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,8 +34,8 @@ func TestTheQueueShedsByCountAndBySize(t *testing.T) {
 				t.Errorf("a poll behind them: %v", err)
 			}
 			began := time.Now()
-			if q.Wake(); time.Since(began) == 0 {
-				t.Error("a push did not slow down")
+			if woken := slices.Collect(q.Pace(t.Context(), 3*wakesAtOnce)); len(woken) != 3*wakesAtOnce || time.Since(began) != 3*longestPause {
+				t.Errorf("a push woke %d polls in %s", len(woken), time.Since(began))
 			}
 			close(disk)
 			synctest.Wait()
