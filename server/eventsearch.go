@@ -134,7 +134,7 @@ func (s *eventSearchService) summarize(ctx context.Context, actor string, query 
 }
 
 func (s *eventSearchService) erase(ctx context.Context, actor string, erasure api.Erasure) (api.Erased, error) {
-	if strings.TrimSpace(erasure.User+erasure.ID) == "" {
+	if named := erasure.User + erasure.ID; strings.TrimSpace(named) == "" || strings.ContainsRune(named, 0) {
 		return api.Erased{}, badRequest("name a user, or an event's id")
 	}
 	erased, err := s.store.EraseEvents(ctx, actor, erasure)

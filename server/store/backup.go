@@ -38,7 +38,7 @@ func (s *Store) copyToFile(ctx context.Context, path string) error {
 }
 
 // Restore replaces all data with a backup's, in one transaction, using scratch for a copy of it.
-// Tokens and devices that are revoked or retired now stay so.
+// Tokens and devices that are revoked or retired now stay so, and erased events stay erased.
 func (s *Store) Restore(ctx context.Context, backup io.Reader, scratch string) error {
 	path := filepath.Join(scratch, "backup.db") // opening migrates it
 	from, err := openBackup(ctx, backup, path)
@@ -50,7 +50,7 @@ func (s *Store) Restore(ctx context.Context, backup io.Reader, scratch string) e
 	if err != nil {
 		return err
 	}
-	if err := s.carryRevocations(ctx, from); err != nil {
+	if err := errors.Join(s.carryRevocations(ctx, from), s.carryErasures(ctx, from)); err != nil {
 		return err
 	}
 	return s.write(ctx, func(tx *sql.Tx) error {

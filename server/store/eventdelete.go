@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +44,7 @@ func (s *Store) PruneEvents(ctx context.Context, before time.Time) error {
 			return err
 		}
 	}
-	for _, statement := range []string{`DELETE FROM event_runs WHERE received < $1`, `DELETE FROM rule_counts WHERE hour < $1`, `DELETE FROM last_uses WHERE happened < $1`} {
+	for _, statement := range []string{`DELETE FROM event_runs WHERE received < $1`, `DELETE FROM rule_counts WHERE hour < $1`, `DELETE FROM last_uses WHERE happened < $1`, `DELETE FROM erasures WHERE happened < $1`} {
 		err := s.changeEvents(ctx, func(b *batch) error {
 			_, err := b.change(statement, millis(before))
 			return err
@@ -58,6 +59,38 @@ func (s *Store) PruneEvents(ctx context.Context, before time.Time) error {
 // EraseEvents deletes the events that an erasure names, which must be some, and returns how many went.
 // A device that sends them again does not bring them back. The counts by rule, which name no one, stay.
 func (s *Store) EraseEvents(ctx context.Context, actor string, erasure api.Erasure) (erased int, err error) {
+	return s.eraseEvents(ctx, actor, pastErasure{erasure, time.Now().UnixMilli()})
+}
+
+// pastErasure is a row of erasures.
+type pastErasure struct {
+	api.Erasure
+	happened int64
+}
+
+func (s *Store) erasures(ctx context.Context) ([]pastErasure, error) {
+	return list(ctx, s, func(row scanner) (e pastErasure, err error) {
+		err = row.Scan(&e.happened, &e.User, &e.ID)
+		return e, err
+	}, `SELECT happened, person, event FROM erasures ORDER BY happened`)
+}
+
+// carryErasures repeats in a backup the erasures that were made after it.
+func (s *Store) carryErasures(ctx context.Context, to *Store) error {
+	all, err := s.erasures(ctx)
+	if err != nil {
+		return err
+	}
+	made, err := to.erasures(ctx)
+	for _, erasure := range all {
+		if err == nil && !slices.Contains(made, erasure) {
+			_, err = to.eraseEvents(ctx, Operator, erasure)
+		}
+	}
+	return err
+}
+
+func (s *Store) eraseEvents(ctx context.Context, actor string, erasure pastErasure) (erased int, err error) {
 	query := api.EventQuery{EventFilter: api.EventFilter{User: erasure.User, ID: erasure.ID}, Limit: erasedAtOnce}
 	terms := wantedTerms(query.EventFilter)
 	if len(terms) == 0 {
@@ -88,7 +121,8 @@ func (s *Store) EraseEvents(ctx context.Context, actor string, erasure api.Erasu
 			}
 		}
 	}
-	if !s.postgres { // the journal has the old pages
+	_, err = s.writer.ExecContext(ctx, `INSERT INTO erasures (happened, person, event) VALUES ($1, $2, $3)`, erasure.happened, erasure.User, erasure.ID)
+	if err == nil && !s.postgres { // the journal has the old pages
 		_, err = s.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	}
 	return erased, err

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -19,10 +20,12 @@ import (
 	"example.com/policyd/server/api"
 	"example.com/policyd/server/store"
 	"example.com/policyd/sync/wire"
+	"example.com/policyd/testkit/testenv"
 )
 
 func init() {
-	suite = append(suite, testEventsAreStoredOnce, testOutcomesLeaveTextAlone, testEventSearchAgreesWithAScan, testEventsAreErasedAndExpire, testEventsAreReadInOrderWhileTheyArrive)
+	suite = append(suite, testEventsAreStoredOnce, testOutcomesLeaveTextAlone, testEventSearchAgreesWithAScan, testEventsAreErasedAndExpire,
+		testErasedEventsStayErasedThroughARestore, testEventsAreReadInOrderWhileTheyArrive)
 }
 
 const someRun = "000000000000"
@@ -165,6 +168,37 @@ func testEventsAreErasedAndExpire(t *testing.T, data *store.Store) {
 	if n := count(api.EventFilter{}); n != 0 {
 		t.Errorf("%d expired events came back", n)
 	}
+}
+
+func testErasedEventsStayErasedThroughARestore(t *testing.T, data *store.Store) {
+	ctx := t.Context()
+	testenv.Check(t, data.MakeServerKey(ctx, 1))
+	backUp := func() (restore func(left ...string)) {
+		path := filepath.Join(t.TempDir(), "backup.db")
+		testenv.Check(t, data.Backup(ctx, path))
+		return func(left ...string) {
+			t.Helper()
+			testenv.Check(t, data.Restore(ctx, bytes.NewReader(must(os.ReadFile(path))), t.TempDir()))
+			var got []string
+			for _, e := range found(t, data, api.EventQuery{Limit: 10, Forward: true}) {
+				got = append(got, e.Command)
+			}
+			if !slices.Equal(got, left) {
+				t.Errorf("the restored events are %q, and not %q", got, left)
+			}
+		}
+	}
+	secret := call(2, "bob", "a secret")
+	must(data.AddEvents(ctx, upload("a", hour(1), call(1, "ann", "ann's first"), secret, call(3, "bob", "bob's"))))
+	restoreEarlier := backUp()
+	must(data.EraseEvents(ctx, "admin", api.Erasure{User: "Ann"}))
+	must(data.EraseEvents(ctx, "admin", api.Erasure{ID: secret.ID}))
+	must(data.AddEvents(ctx, upload("a", hour(2), call(4, "ann", "ann's next"))))
+	restoreLater := backUp()
+
+	restoreEarlier("bob's")
+	restoreEarlier("bob's")
+	restoreLater("bob's", "ann's next")
 }
 
 func testEventsAreReadInOrderWhileTheyArrive(t *testing.T, data *store.Store) {
