@@ -32,6 +32,9 @@ func TestTheSimulatedFleetHasEvidenceThatVerifies(t *testing.T) {
 		if status.States[attest.Compliant] < simulated*3/4 || len(status.Clients) < 4 || len(status.Rules) == 0 {
 			t.Errorf("the fleet: %+v", status.Status)
 		}
+		if text := d.do("policyctl", "status", "--limit", "1"); !strings.Contains(text, "is waiting for approval") {
+			t.Errorf("no approval is waiting:\n%s", text)
+		}
 		compareTrendWithReports(t, d)
 		d.do("policyctl", "evidence", "export", "past.evidence", "--from", time.Now().AddDate(0, 0, -historyDays).Format(time.DateOnly))
 		if verified := d.do("policyctl", "verify", "past.evidence"); !strings.Contains(verified, "chain faults 0") {

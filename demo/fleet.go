@@ -12,7 +12,7 @@ import (
 	"example.com/policyd/bundle"
 )
 
-// resume starts a rollout, a block and a grant, and wakes the laptops of the history, which then stay in sync.
+// resume starts a rollout, a block, a grant and an approval, and wakes the laptops of the history, which then stay in sync.
 func (d *demo) resume(past *history) {
 	list := "Device name,Serial number,Primary user UPN\n"
 	for i := range simulated + neverJoined {
@@ -24,6 +24,7 @@ func (d *demo) resume(past *history) {
 	d.do("policyctl", "push", "acme", "--yes", "--message", "Ask for tests before a commit")
 	d.do("policyctl", "block", "--mcp", "notes", "--reason", "It leaks tokens (simulated)", "--yes")
 	d.do("policyctl", "grant", "sql-drop", "--device", "sim-000021", "--device", "sim-000022", "--for", "2d", "--reason", "Schema migration (simulated)", "--yes")
+	d.awaitApproval()
 	if d.err != nil {
 		return
 	}
@@ -45,6 +46,16 @@ func (d *demo) resume(past *history) {
 		}
 	}
 	d.err = waking.Wait()
+}
+
+// awaitApproval leaves a change of keys that a second admin has yet to sign.
+func (d *demo) awaitApproval() {
+	second := &demo{ctx: d.ctx, dir: d.dir, home: "second-admin", err: d.err}
+	key := second.do("policyctl", "keys", "new", "--name", "second-admin")
+	d.err = second.err
+	d.write("second-admin.pub", key)
+	d.do("policyctl", "keys", "add", "second-admin.pub", "--yes")
+	d.do("policyctl", "keys", "threshold", "publisher", "2", "--yes")
 }
 
 // wake returns once a laptop has reported. It then goes on until the demo ends.

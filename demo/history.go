@@ -48,7 +48,7 @@ func (d *demo) writeHistory() *history {
 	data := filepath.Join(d.dir, "data")
 	d.err = os.Mkdir(data, 0o700)
 	h := &history{demo: d, now: time.Now().UTC().Truncate(time.Second)}
-	h.Company = pastfleet.New(script{}, filepath.Join(data, "policy.db"), admin.Home(filepath.Join(d.dir, "admin")), passphrase)
+	h.Company = pastfleet.New(script{}, filepath.Join(data, "policy.db"), admin.Home(filepath.Join(d.dir, d.home)), passphrase)
 	defer h.Store.Close()
 	for number := range simulated {
 		h.laptops = append(h.laptops, h.newLaptop(number))

@@ -45,7 +45,7 @@ func run(ctx context.Context, listen string, withFleet func(*demo)) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	d := &demo{ctx: ctx, dir: dir}
+	d := &demo{ctx: ctx, dir: dir, home: "admin"}
 	fmt.Println("Building the programs. The first time takes a few minutes.")
 	build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(dir, "bin")+string(filepath.Separator), "example.com/policyd/cmd/...")
 	if build.Stderr = os.Stderr; build.Run() != nil {
@@ -87,7 +87,7 @@ func (d *demo) invite() {
 	if token := strings.TrimSpace(d.read("data/admin.token")); d.err == nil {
 		fmt.Printf("\nThe dashboard is at %s. Sign in with the token %s\nDevices named sim-… are simulated. Ctrl-C ends the demo and deletes its folder.\n", d.address, token)
 		fmt.Printf("\nTo act as its admin, run %s with POLICYCTL_HOME set to %s. The key's passphrase is: %s\n",
-			filepath.Join(d.dir, "bin", "policyctl"), filepath.Join(d.dir, "admin"), passphrase)
+			filepath.Join(d.dir, "bin", "policyctl"), filepath.Join(d.dir, d.home), passphrase)
 		<-d.ctx.Done()
 	}
 }
@@ -96,6 +96,7 @@ func (d *demo) invite() {
 type demo struct {
 	ctx     context.Context
 	dir     string
+	home    string // of the admin who types, in dir
 	address string // of the server
 	err     error
 }
@@ -104,7 +105,7 @@ func (d *demo) command(program string, args ...string) *exec.Cmd {
 	fmt.Printf("\n$ %s %s\n", program, strings.Join(args, " "))
 	cmd := exec.CommandContext(d.ctx, filepath.Join(d.dir, "bin", program), args...)
 	cmd.Dir = d.dir
-	cmd.Env = append(os.Environ(), "POLICYCTL_HOME="+filepath.Join(d.dir, "admin"), "POLICYCTL_PASSPHRASE="+passphrase, "POLICY_SERVER_DATABASE=")
+	cmd.Env = append(os.Environ(), "POLICYCTL_HOME="+filepath.Join(d.dir, d.home), "POLICYCTL_PASSPHRASE="+passphrase, "POLICY_SERVER_DATABASE=")
 	return cmd
 }
 
