@@ -39,8 +39,11 @@ func init() {
 				ForUser userRules `json:"forUser"`
 			}{status, readUserRules(status)}
 			write := func(w io.Writer) {
-				writeStatus(w, status)
-				report.ForUser.write(w)
+				fmt.Fprintln(w, headline(status))
+				table := display.NewTable(w)
+				defer table.Flush()
+				writeStatus(table, status)
+				report.ForUser.write(table)
 			}
 			if err := cli.Print(cmd, report, write); err != nil || status.Protected {
 				return err
@@ -81,10 +84,7 @@ var uploadTexts = map[event.Upload]string{
 	event.UploadAll:     "all that the audit log records of agents' sessions and calls, with secrets redacted",
 }
 
-func writeStatus(w io.Writer, status *daemon.Status) {
-	fmt.Fprintln(w, headline(status))
-	table := display.NewTable(w)
-	defer table.Flush()
+func writeStatus(table display.Table, status *daemon.Status) {
 	row := func(label, text string) {
 		if text != "" {
 			table.Row("  "+label, text)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -48,9 +47,7 @@ func readUserRules(status *daemon.Status) userRules {
 	return own
 }
 
-func (u userRules) write(w io.Writer) {
-	table := display.NewTable(w)
-	defer table.Flush()
+func (u userRules) write(table display.Table) {
 	for _, b := range u.Blocks {
 		table.Row("  blocked", fmt.Sprintf("%s: %s", b.Target, b.Reason))
 	}
