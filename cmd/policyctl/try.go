@@ -1,11 +1,10 @@
 package main
 
 import (
-	"slices"
-
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -90,11 +89,12 @@ func ownSetting() (branch, kubeContext string) {
 // underGrants returns a copy of a bundle without the rules that are lifted for every user.
 func underGrants(b *bundle.Bundle, directives bundle.Directives) *bundle.Bundle {
 	lifted := *b
-	lifted.Contents = slices.Clone(b.Contents)
+	lifted.Files, lifted.Contents = slices.Clone(b.Files), slices.Clone(b.Contents)
 	i := slices.IndexFunc(b.Files, func(f bundle.File) bool { return f.Path == live.RulesName })
 	for _, d := range directives {
 		if i >= 0 && d.Grant != nil && len(d.Grant.Users) == 0 {
-			lifted.Contents[i] = rules.Without(lifted.Contents[i], d.Grant.Rules)
+			left := rules.Without(lifted.Contents[i], d.Grant.Rules)
+			lifted.Contents[i], lifted.Files[i].Size, lifted.Files[i].SHA256 = left, int64(len(left)), bundle.Sum(left)
 		}
 	}
 	return &lifted
