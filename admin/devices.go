@@ -14,8 +14,6 @@ import (
 	"example.com/policyd/sync/wire"
 )
 
-// minIDPrefix keeps a short name from being taken for the start of an id.
-const minIDPrefix = 8
 
 // FindDevice returns the one device that has this id, name or serial number, looking at each standing in turn.
 func (s *Session) FindDevice(ctx context.Context, text string, standings ...api.Standing) (api.Device, error) {
@@ -26,8 +24,7 @@ func (s *Session) FindDevice(ctx context.Context, text string, standings ...api.
 			return api.Device{}, err
 		}
 		found := slices.DeleteFunc(page.Devices, func(d api.Device) bool {
-			byID := len(text) >= minIDPrefix && strings.HasPrefix(string(d.ID), strings.ToLower(text))
-			return text == "" || !byID && !strings.EqualFold(d.Name, text) && !strings.EqualFold(d.Serial, text)
+			return !d.ID.IsCalled(text, d.Name, d.Serial)
 		})
 		if len(found) == 1 {
 			return found[0], nil

@@ -3,6 +3,7 @@ package bundle
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 )
 
@@ -26,6 +27,15 @@ type DeviceID string
 
 // Valid reports whether id is well formed.
 func (id DeviceID) Valid() bool { return isHex(string(id), sha256.Size) }
+
+// minIDPrefix keeps a short name from being taken for the start of an id.
+const minIDPrefix = 8
+
+// IsCalled reports whether text is the start of the id, or one of the device's names, in any letter case.
+func (id DeviceID) IsCalled(text string, names ...string) bool {
+	return len(text) >= minIDPrefix && strings.HasPrefix(string(id), strings.ToLower(text)) ||
+		text != "" && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, text) })
+}
 
 func isHex(s string, length int) bool {
 	return len(s) == length && strings.Trim(s, "0123456789abcdef") == ""

@@ -130,5 +130,5 @@ func countIf(count *int, holds bool) {
 
 func selects(filter *api.EventFilter, view *fleet.View, m *fleet.Member) bool {
 	return (filter.Group == "" || strings.EqualFold(filter.Group, view.Group(m))) &&
-		(filter.Device == "" || strings.EqualFold(filter.Device, string(m.ID)) || strings.EqualFold(filter.Device, m.Facts().Name))
+		(filter.Device == "" || m.IsCalled(filter.Device))
 }

@@ -32,18 +32,18 @@ func TestCoverageNamesEachReasonToDoubtAnAnswer(t *testing.T) {
 		testfleet.Must(s.store.AddEvents(t.Context(), store.Upload{Events: events, Device: id, Received: at, Retention: time.Hour}))
 	}
 	members := map[bundle.DeviceID]*fleet.Member{}
-	for _, id := range []bundle.DeviceID{"silent", "stopped", "asleep", "new", "lossy", "flood", "claude"} {
+	for _, id := range []bundle.DeviceID{"silent", "stopped", "asleep", "new", "lossy", "flood", "with-claude"} {
 		members[id] = &fleet.Member{Device: bundle.Device{ID: id}, Standing: api.Active}
 		s.replica.fleet.Keep(members[id])
 	}
-	members["claude"].Summary = &store.Summary{Seen: attest.Observation{Present: []string{"claude"}, Governed: []string{"copilot"}}}
-	for _, id := range []bundle.DeviceID{"stopped", "asleep", "lossy", "flood", "claude"} {
+	members["with-claude"].Summary = &store.Summary{Seen: attest.Observation{Present: []string{"claude"}, Governed: []string{"copilot"}}}
+	for _, id := range []bundle.DeviceID{"stopped", "asleep", "lossy", "flood", "with-claude"} {
 		upload(id, event.UploadAll, weekAgo)
 	}
 	upload("stopped", event.UploadNone, now)
 	upload("new", event.UploadMatches, now)
 	upload("lossy", event.UploadAll, now, event.Loss, event.NotListening)
-	upload("claude", event.UploadAll, now)
+	upload("with-claude", event.UploadAll, now)
 
 	padded := []byte(`{"upload": "all"}` + strings.Repeat(" ", wire.MaxRequestSize))
 	var err error
@@ -60,7 +60,7 @@ func TestCoverageNamesEachReasonToDoubtAnAnswer(t *testing.T) {
 	if want.Until = got.Until; !cmp.Equal(want, got) {
 		t.Error(cmp.Diff(want, got))
 	}
-	got = testfleet.Must(s.eventSearch.coverage.of(t.Context(), api.EventFilter{Device: "claude", Client: "copilot"}))
+	got = testfleet.Must(s.eventSearch.coverage.of(t.Context(), api.EventFilter{Device: "with-claude", Client: "copilot"}))
 	if got.Devices != 1 || got.Ungoverned != 0 || got.Until.Sub(got.Since) != DefaultEventRetention {
 		t.Errorf("%+v", got)
 	}

@@ -23,6 +23,8 @@ const (
 	maxEventQuery = 8 << 10
 	// maxEventSearches leaves most of the store's readers to devices.
 	maxEventSearches = 4
+	// maxSearchedDevices bounds those that one name or serial number stands for.
+	maxSearchedDevices = 100
 	// searchMemory is how long the later pages of a search go under its first entry in the audit trail.
 	searchMemory = 10 * time.Minute
 )
@@ -55,10 +57,30 @@ func (s *eventSearchService) search(ctx context.Context, actor string, query api
 	}
 	defer s.running.Release(1)
 	query.Limit, query.Since = cmp.Or(query.Limit, api.DefaultEventLimit), s.coverage.kept(query.Since, time.Now())
-	if page, err = s.store.SearchEvents(ctx, query); err == nil && query.Cursor == 0 {
+	devices, err := s.alsoCalled(query.Device)
+	if err != nil {
+		return page, err
+	}
+	if page, err = s.store.SearchEvents(ctx, query, devices...); err == nil && query.Cursor == 0 {
 		page.Coverage, err = s.coverage.of(ctx, query.EventFilter)
 	}
 	return page, err
+}
+
+// alsoCalled returns the devices that a search names, and that have events which do not carry that name.
+func (s *eventSearchService) alsoCalled(name string) (ids []bundle.DeviceID, err error) {
+	if name == "" {
+		return nil, nil
+	}
+	for _, m := range s.replica.fleet.Members() {
+		if m.IsCalled(name) && (m.Renamed() || !strings.EqualFold(name, m.Name)) {
+			ids = append(ids, m.ID)
+		}
+	}
+	if len(ids) > maxSearchedDevices {
+		return nil, badRequest("%d devices are called %q: give the id of one, which policyctl devices shows", len(ids), name)
+	}
+	return ids, nil
 }
 
 func checkEventQuery(query api.EventQuery) error {

@@ -42,7 +42,7 @@ func init() {
 			if err != nil {
 				return err
 			}
-			query, err := f.query(cmd.Context(), session, args)
+			query, err := f.query(args)
 			if err != nil {
 				return err
 			}
@@ -91,31 +91,22 @@ func parseMoment(flag, text string, end bool) (time.Time, error) {
 	return at, nil
 }
 
-func (f *eventFlags) query(ctx context.Context, session *admin.Session, args []string) (api.EventQuery, error) {
+func (f *eventFlags) query(args []string) (api.EventQuery, error) {
 	query := api.EventQuery{EventFilter: f.EventFilter, Cursor: f.cursor}
 	for _, word := range []*string{(*string)(&query.Verdict), (*string)(&query.Outcome), (*string)(&query.Kind)} {
 		*word = strings.ToLower(*word)
 	}
 	if len(args) > 0 {
 		if query.ID = strings.ToLower(args[0]); !event.ValidID(query.ID) {
-			return query, problem.New("usage", "to search for text, use --text", "%q is not an event's id, which has %d letters and digits", args[0], event.IDLength)
+			return query, problem.New("usage", "to search for text, use --text", "%q is not an event's id, such as z1r9a7cbs9zy", args[0])
 		}
 	}
 	var err error
 	if query.Since, err = parseMoment("--since", f.since, false); err != nil {
 		return query, err
 	}
-	if query.Until, err = parseMoment("--until", f.until, true); err != nil || f.Device == "" {
-		return query, err
-	}
-	// A name is searched as it is, since a machine that joined again has had several ids.
-	device, err := session.FindDevice(ctx, f.Device, api.Active, api.Replaced, api.Retired, api.Revoked)
-	if err == nil && !strings.EqualFold(device.Name, f.Device) {
-		query.Device = string(device.ID)
-	} else if err != nil && !problem.Is(err, "ambiguous") && !problem.Is(err, wire.CodeNotFound) {
-		return query, err
-	}
-	return query, nil
+	query.Until, err = parseMoment("--until", f.until, true)
+	return query, err
 }
 
 // latestEvents joins pages until it has limit events, or all if that is 0. It returns them in the order of their times.

@@ -66,15 +66,16 @@ func TestOnlyWhatThePolicyAsksForLeavesTheDevice(t *testing.T) {
 	testenv.Check(t, event.Send(device.Socket, event.Event{Kind: event.Tool, Dir: token, Command: "make " + token, Matches: []event.Match{{Rule: "no-make", Action: event.Log}}}))
 	await(t, company, 2, "--rule", "no-make")
 	company.Ctl("events", "mcp-servers").Expect(0, "tracker-create_issue", "1 only calls that meet a rule", "may be missing")
+	company.Ctl("events", "--mcp", "tracker").Expect(0, "tracker-create_issue")
 	company.Ctl("events", "--device", "nosuch", "--since", "2020-01-02 03:04 UTC").Expect(0, `no active device is called "nosuch"`)
 	company.Ctl("status", "--rules", "--since", "7d").Expect(0, "no-make", "make deploy KEY=[REDACTED]")
 
 	company.Push(uploading("all")).OK()
 	device.AwaitRelease(3)
 	judge(t, device, "tracker-login", map[string]any{"password": "hunter2hunter2", "team": "blue"})
-	await(t, company, 1, "--mcp", "tracker")
+	await(t, company, 1, "--mcp", "tracker", "--kind", "tool")
 	company.Ctl("events", "--text", "unmatched-call").Expect(0, "It may still have happened", "1 every call", "1 device did not upload like that for the whole period")
-	if e := await(t, company, 1, "--mcp", "tracker")[0]; e.Args != `{"password":"[REDACTED]","team":"blue"}` {
+	if e := await(t, company, 1, "--mcp", "tracker", "--kind", "tool")[0]; e.Args != `{"password":"[REDACTED]","team":"blue"}` {
 		t.Errorf("%+v", e)
 	}
 	company.Ctl("events", "--text", token).OK()
@@ -85,6 +86,25 @@ func TestOnlyWhatThePolicyAsksForLeavesTheDevice(t *testing.T) {
 	}
 	if !holds(t, company.Server.Data, "make deploy") {
 		t.Error("the search of the server's files finds nothing")
+	}
+}
+
+func TestADevicesEventsAreFoundUnderEachOfItsNames(t *testing.T) {
+	company := rig.New(t)
+	device, service := running(t, company, uploading("all"))
+	bash(t, device, "echo before")
+	oldName := await(t, company, 1)[0].DeviceName
+	service.Stop()
+	rig.Start(t, rig.Command(t, device.Env, testenv.Tool(t, "unshare"), "--uts", "sh", "-c", `hostname renamed && exec "$0" --root "$1" run`, filepath.Join(testenv.Binaries(t), "policyd"), device.Root))
+	rig.Eventually(t, "the new name", func() bool { return strings.Contains(company.Ctl("devices").OK(), "renamed") })
+	bash(t, device, "echo after")
+	if e := await(t, company, 1, "--text", "echo after")[0]; e.DeviceName != "renamed" {
+		t.Errorf("%+v", e)
+	}
+	for _, name := range []string{"Renamed", oldName} {
+		if found := search(t, company, "--device", name, "--text", "echo"); len(found.Events) != 2 || found.Coverage.Devices != 1 {
+			t.Errorf("%s finds %+v", name, found)
+		}
 	}
 }
 

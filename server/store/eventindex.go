@@ -158,6 +158,24 @@ func period(since, until time.Time) (from, to int64) {
 	return since.UnixMilli(), until.UnixMilli()
 }
 
+// holding returns those of some segments whose filters have all of some keys, and one of anyOf unless that is empty.
+func (s *Store) holding(ctx context.Context, segments []int64, all, anyOf []filterKey) ([]int64, error) {
+	if len(anyOf) > 0 {
+		found := map[int64]bool{}
+		for _, key := range anyOf {
+			some, err := s.holdingAll(ctx, slices.Clone(segments), []filterKey{key})
+			if err != nil {
+				return nil, err
+			}
+			for _, segment := range some {
+				found[segment] = true
+			}
+		}
+		segments = slices.DeleteFunc(segments, func(segment int64) bool { return !found[segment] })
+	}
+	return s.holdingAll(ctx, segments, all)
+}
+
 // holdingAll returns those of some segments whose filters have all the keys.
 func (s *Store) holdingAll(ctx context.Context, segments []int64, keys []filterKey) ([]int64, error) {
 	for _, key := range keys {

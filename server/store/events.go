@@ -30,6 +30,7 @@ type eventRow struct {
 	happened int64 // in Unix milliseconds: where searches and summaries place it
 	terms    string
 	data     []byte
+	erased   bool
 }
 
 func (u *Upload) row(record event.Record) eventRow {
@@ -39,7 +40,7 @@ func (u *Upload) row(record event.Record) eventRow {
 	if u.Received.Sub(happened) > u.Retention { // the device's clock is so far behind that no search would reach it
 		happened = u.Received.Add(-max(u.Sent.Sub(happened), 0))
 	}
-	return eventRow{e, happened.UnixMilli(), termsOf(&e), []byte(plainjson.Line(e))}
+	return eventRow{Event: e, happened: happened.UnixMilli(), terms: termsOf(&e), data: []byte(plainjson.Line(e))}
 }
 
 // AddEvents durably stores the records of an upload that are new, and a loss for each gap in their numbers.
@@ -47,6 +48,9 @@ func (s *Store) AddEvents(ctx context.Context, upload Upload) (reply wire.Events
 	rows := make([]eventRow, len(upload.Records))
 	for i, record := range upload.Records {
 		rows[i] = upload.row(record)
+	}
+	if err := s.markErased(ctx, rows); err != nil {
+		return reply, err
 	}
 	var resend bool
 	_, err = s.enqueue(ctx, &s.uploads, &edit{device: upload.Device, size: len(rows), apply: func(b *batch) (_ int64, err error) {
@@ -93,7 +97,10 @@ func (b *batch) addEvents(upload *Upload, rows []eventRow) (resend bool, err err
 	if rows, err = b.applyResults(rows); err != nil {
 		return false, err
 	}
-	if err := b.countUses(rows); err != nil {
+	if err := b.countMatches(rows, 1); err != nil {
+		return false, err
+	}
+	if err := b.noteUses(rows); err != nil {
 		return false, err
 	}
 	return false, b.appendEvents(rows, newest)
@@ -143,7 +150,9 @@ func (u *Upload) fresh(rows []eventRow, runs map[string]runProgress) (kept []eve
 			}
 			kept = append(kept, u.row(loss))
 		}
-		kept = append(kept, row)
+		if !row.erased {
+			kept = append(kept, row)
+		}
 	}
 	return kept
 }

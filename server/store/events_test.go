@@ -25,7 +25,7 @@ import (
 
 func init() {
 	suite = append(suite, testEventsAreStoredOnce, testOutcomesLeaveTextAlone, testEventSearchAgreesWithAScan, testEventsAreErasedAndExpire,
-		testErasedEventsStayErasedThroughARestore, testEventsAreReadInOrderWhileTheyArrive)
+		testErasedEventsStayErasedThroughARestore, testASearchCanCoverSeveralDevices, testEventsAreReadInOrderWhileTheyArrive)
 }
 
 const someRun = "000000000000"
@@ -139,6 +139,25 @@ func testEventSearchAgreesWithAScan(t *testing.T, data *store.Store) {
 	}
 }
 
+func testASearchCanCoverSeveralDevices(t *testing.T, data *store.Store) {
+	const each = 1100 // so that they span indexed segments
+	for _, device := range []string{"a", "b", "c"} {
+		var records []event.Record
+		for n := 1; n <= each; n++ {
+			records = append(records, call(n, "ann", "ls"))
+		}
+		must(data.AddEvents(t.Context(), upload(device, hour(1), records...)))
+	}
+	query := api.EventQuery{EventFilter: api.EventFilter{Device: "host-c", User: "ann"}, Limit: 3 * each}
+	byDevice := map[string]int{}
+	for _, e := range must(store.Decoded(data.SearchEvents(t.Context(), query, "a", "gone"))).Events {
+		byDevice[e.Device]++
+	}
+	if diff := cmp.Diff(map[string]int{"a": each, "c": each}, byDevice); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func blankControls(r rune) rune { return max(r, ' ') }
 
 func testEventsAreErasedAndExpire(t *testing.T, data *store.Store) {
@@ -156,7 +175,7 @@ func testEventsAreErasedAndExpire(t *testing.T, data *store.Store) {
 	}
 	must(data.AddEvents(t.Context(), upload("a", hour(6), records...)))
 	usage := must(data.Usage(t.Context(), api.SummaryQuery{Topic: api.TopicRules}))
-	if count(api.EventFilter{User: "ann"}) != 0 || count(api.EventFilter{Text: "make"}) != 1055 || usage[0].Users != 1 {
+	if count(api.EventFilter{User: "ann"}) != 0 || count(api.EventFilter{Text: "make"}) != 1055 || usage[0].Users != 1 || usage[0].Logged != 1055 {
 		t.Errorf("after the erasure: %+v", usage)
 	}
 	for _, step := range []struct{ hour, left int }{{2, 576}, {7, 0}} {
@@ -189,16 +208,25 @@ func testErasedEventsStayErasedThroughARestore(t *testing.T, data *store.Store) 
 		}
 	}
 	secret := call(2, "bob", "a secret")
-	must(data.AddEvents(ctx, upload("a", hour(1), call(1, "ann", "ann's first"), secret, call(3, "bob", "bob's"))))
+	first := upload("a", hour(1), call(1, "ann", "ann's first"), secret, call(3, "bob", "bob's"))
+	restoreEmpty := backUp()
+	must(data.AddEvents(ctx, first))
 	restoreEarlier := backUp()
 	must(data.EraseEvents(ctx, "admin", api.Erasure{User: "Ann"}))
 	must(data.EraseEvents(ctx, "admin", api.Erasure{ID: secret.ID}))
-	must(data.AddEvents(ctx, upload("a", hour(2), call(4, "ann", "ann's next"))))
+	next := call(4, "ann", "ann's next")
+	next.Time = time.Now().Add(time.Second)
+	must(data.AddEvents(ctx, upload("a", next.Time, next)))
 	restoreLater := backUp()
 
 	restoreEarlier("bob's")
 	restoreEarlier("bob's")
 	restoreLater("bob's", "ann's next")
+	restoreEmpty()
+	must(data.AddEvents(ctx, first))
+	if again := found(t, data, api.EventQuery{Limit: 10}); len(again) != 1 || again[0].Command != "bob's" {
+		t.Errorf("once the device has sent them again: %+v", again)
+	}
 }
 
 func testEventsAreReadInOrderWhileTheyArrive(t *testing.T, data *store.Store) {

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"example.com/policyd/bundle"
 	"example.com/policyd/guard/event"
 	"example.com/policyd/server/api"
 )
@@ -74,18 +76,25 @@ func (s *Store) EventsAfter(ctx context.Context, seq int64, limit int) ([]api.Ev
 }
 
 // SearchEvents returns one page, without its coverage. The query's limit must be above zero.
-func (s *Store) SearchEvents(ctx context.Context, query api.EventQuery) (EncodedPage, error) {
+// If the query names a device, the events of some more devices count as that one's.
+func (s *Store) SearchEvents(ctx context.Context, query api.EventQuery, moreDevices ...bundle.DeviceID) (EncodedPage, error) {
 	terms := wantedTerms(query.EventFilter)
-	if query.Kind == "" {
+	if query.Kind == "" && query.Server == "" {
 		terms = append(terms, listedTerm)
 	}
-	return s.searchTerms(ctx, query, terms)
+	var devices termList
+	devices.add("device", query.Device)
+	for _, id := range moreDevices {
+		devices.add("device", string(id))
+	}
+	return s.searchTerms(ctx, query, terms, devices)
 }
 
 // eventSearch is one page in the making.
 type eventSearch struct {
 	api.EventQuery
 	patterns  []string
+	anyOf     []string // more patterns, of which one is enough
 	low, high int64 // of the seqs that are left to search
 	page      EncodedPage
 	size      int
@@ -93,13 +102,14 @@ type eventSearch struct {
 
 var errPageFull = errors.New("the page is full")
 
-func (s *Store) searchTerms(ctx context.Context, query api.EventQuery, terms termList) (EncodedPage, error) {
+// searchTerms finds the events that have all of terms, and one of anyOf unless that is empty.
+func (s *Store) searchTerms(ctx context.Context, query api.EventQuery, terms, anyOf termList) (EncodedPage, error) {
 	newest, err := scanValue[int64](s.db.QueryRowContext(ctx, `SELECT newest FROM event_head`))
 	if err != nil {
 		return EncodedPage{}, err
 	}
 	text, started := plain(query.Text), time.Now()
-	search := &eventSearch{EventQuery: query, patterns: likePatterns(terms, text), low: 1, high: newest}
+	search := &eventSearch{EventQuery: query, patterns: likePatterns(terms, text), anyOf: likePatterns(anyOf, ""), low: 1, high: newest}
 	search.page.Events, search.page.Newest = []jsontext.Value{}, newest
 	if query.Forward {
 		search.low = min(query.Cursor, newest) + 1 // a cursor from before a restore may be above newest
@@ -116,7 +126,7 @@ func (s *Store) searchTerms(ctx context.Context, query api.EventQuery, terms ter
 		slices.Reverse(segments)
 	}
 	for chunk := range slices.Chunk(segments, segmentsAtOnce) {
-		candidates, err := s.holdingAll(ctx, chunk, keys)
+		candidates, err := s.holding(ctx, chunk, keys, filterKeys(anyOf, ""))
 		if err != nil {
 			return EncodedPage{}, err
 		}
@@ -149,10 +159,18 @@ func (e *eventSearch) read(ctx context.Context, s *Store, segment int64) error {
 	if e.Rule != "" { // few events are, and they have an index
 		query += ` AND matched`
 	}
-	for _, pattern := range e.patterns {
-		args = append(args, pattern)
-		query += fmt.Sprintf(` AND terms LIKE $%d ESCAPE '!'`, len(args))
+	like := func(patterns []string, operator string) {
+		conditions := make([]string, len(patterns))
+		for i, pattern := range patterns {
+			args = append(args, pattern)
+			conditions[i] = fmt.Sprintf(`terms LIKE $%d ESCAPE '!'`, len(args))
+		}
+		if len(conditions) > 0 {
+			query += ` AND (` + strings.Join(conditions, operator) + `)`
+		}
 	}
+	like(e.anyOf, ` OR `)
+	like(e.patterns, ` AND `)
 	if query += ` ORDER BY seq`; !e.Forward {
 		query += ` DESC`
 	}

@@ -71,12 +71,11 @@ func asksForRuleAction(f api.EventFilter) bool {
 	return f.Rule != "" && f.Verdict != "" && f.Verdict != api.NoVerdict
 }
 
-// wantedTerms leaves out a filter's text.
+// wantedTerms leaves out a filter's text and device.
 func wantedTerms(f api.EventFilter) (terms termList) {
 	terms.add("id", f.ID)
 	terms.add("session", f.Session)
 	terms.add("user", f.User)
-	terms.add("device", f.Device)
 	terms.add("rule", f.Rule)
 	terms.add("server", f.Server)
 	terms.add("group", f.Group)

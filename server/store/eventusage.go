@@ -19,38 +19,28 @@ const (
 	sampledEvents  = 30
 )
 
-// countUses adds events to the totals by rule and by MCP server. An event from the future counts as of its arrival.
-func (b *batch) countUses(rows []eventRow) error {
+// counted is when an event counts in a summary. One from the future counts as of its arrival.
+func (r *eventRow) counted() int64 { return min(r.happened, r.Received.UnixMilli()) }
+
+// countMatches adds a step to the totals by rule for each match of some events.
+func (b *batch) countMatches(rows []eventRow, step int64) error {
 	type ruleHour struct {
 		name string
 		hour int64
 	}
-	type use struct {
-		topic        api.Topic
-		name, person string
-	}
-	counts, uses := map[ruleHour]attest.RuleCount{}, map[use]int64{}
+	counts := map[ruleHour]attest.RuleCount{}
 	for i := range rows {
-		row := &rows[i]
-		at := min(row.happened, row.Received.UnixMilli())
-		note := func(topic api.Topic, name string) {
-			key := use{topic, plainName(name), plainName(row.Person())}
-			uses[key] = max(uses[key], at)
-		}
-		if row.Server != "" {
-			note(api.TopicMCP, row.Server)
-		}
-		for _, match := range row.Matches {
-			note(api.TopicRules, match.Rule)
+		at := rows[i].counted()
+		for _, match := range rows[i].Matches {
 			key := ruleHour{plainName(match.Rule), at - at%time.Hour.Milliseconds()}
 			count := counts[key]
 			switch match.Action {
 			case event.Deny:
-				count.Denied++
+				count.Denied += step
 			case event.Ask:
-				count.Asked++
+				count.Asked += step
 			default:
-				count.Logged++
+				count.Logged += step
 			}
 			counts[key] = count
 		}
@@ -61,6 +51,29 @@ func (b *batch) countUses(rows []eventRow) error {
 			key.name, key.hour, count.Denied, count.Asked, count.Logged)
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// noteUses records when each person last met a rule or called an MCP server, from the events of one device.
+func (b *batch) noteUses(rows []eventRow) error {
+	type use struct {
+		topic        api.Topic
+		name, person string
+	}
+	uses := map[use]int64{}
+	for i := range rows {
+		row := &rows[i]
+		note := func(topic api.Topic, name string) {
+			key := use{topic, plainName(name), plainName(row.Person())}
+			uses[key] = max(uses[key], row.counted())
+		}
+		if row.Server != "" {
+			note(api.TopicMCP, row.Server)
+		}
+		for _, match := range row.Matches {
+			note(api.TopicRules, match.Rule)
 		}
 	}
 	for key, at := range uses {
@@ -130,11 +143,11 @@ func (s *Store) ruleTrend(ctx context.Context, name string, since time.Time) ([]
 	return list(ctx, s, func(row scanner) (c api.HourCount, err error) {
 		err = row.Scan((*millis)(&c.Hour), &c.Denied, &c.Asked, &c.Logged)
 		return c, err
-	}, `SELECT hour, denied, asked, logged FROM rule_counts WHERE name = $1 AND hour >= $2 ORDER BY hour`, name, millis(since))
+	}, `SELECT hour, denied, asked, logged FROM rule_counts WHERE name = $1 AND hour >= $2 AND denied + asked + logged > 0 ORDER BY hour`, name, millis(since))
 }
 
 func (s *Store) samples(ctx context.Context, filter api.EventFilter) ([]api.Event, error) {
-	page, err := Decoded(s.searchTerms(ctx, api.EventQuery{EventFilter: filter, Limit: sampledEvents}, wantedTerms(filter)))
+	page, err := Decoded(s.searchTerms(ctx, api.EventQuery{EventFilter: filter, Limit: sampledEvents}, wantedTerms(filter), nil))
 	samples := []api.Event{}
 	for _, e := range page.Events {
 		if len(samples) < maxSamples && !slices.ContainsFunc(samples, func(other api.Event) bool { return other.Subject() == e.Subject() }) {

@@ -1,8 +1,9 @@
 -- +goose Up
 
--- The erasures of events, which a restore repeats if its backup is from before them. One of person and event is empty.
+-- The erasures of events, which also apply to a backup that is restored, and to events that arrive later.
 CREATE TABLE erasures (
     happened BIGINT NOT NULL,
     person   TEXT NOT NULL,
     event    TEXT NOT NULL
 );
+CREATE INDEX erasures_happened ON erasures (happened);
