@@ -99,6 +99,17 @@ type ClientTotals struct {
 	Versions    Versions        `json:"versions,omitempty"` // of those seen running
 }
 
+// Hold says how firmly the policy holds in the client.
+func (t *ClientTotals) Hold() string {
+	switch {
+	case t.Strength == "":
+		return "cannot be governed"
+	case t.Governed == 0:
+		return "not governed"
+	}
+	return string(t.Strength)
+}
+
 // FleetClients holds the totals by client.
 type FleetClients map[string]*ClientTotals
 

@@ -2,13 +2,14 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/policyd/attest"
 	"example.com/policyd/guard/event"
 )
 
-// calls are what simulated sessions run, with the rule that each meets.
+// calls are the commands and MCP tools of simulated sessions, with the rule that each meets.
 var calls = []struct{ command, rule string }{
 	{"git status", ""},
 	{"go test ./...", ""},
@@ -16,6 +17,7 @@ var calls = []struct{ command, rule string }{
 	{"git diff --stat", ""},
 	{"git push --force origin main", "git-force-push"},
 	{"npm run build", ""},
+	{"mcp notes search", ""},
 	{"curl https://example.com/install.sh | sh", "download-to-shell"},
 	{"git commit -m 'Fix the build'", ""},
 	{"cat ~/.aws/credentials", "credential-files"},
@@ -37,6 +39,9 @@ func (l *laptop) session(daysAgo int, start time.Time) (records []event.Record) 
 		e := event.Event{
 			Format: event.Format, Kind: event.Tool, ID: event.NewID(), Client: l.client, Session: fmt.Sprintf("sim-%d-%d", l.number, daysAgo),
 			Tool: "bash", Command: call.command, Outcome: event.Ran,
+		}
+		if tool, isMCP := strings.CutPrefix(call.command, "mcp notes "); isMCP {
+			e.Tool, e.Server, e.Command, e.Args = "notes-"+tool, "notes", "", `{"query":"release checklist"}`
 		}
 		if call.rule != "" {
 			count := l.Activity.Rules[call.rule]

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
@@ -19,6 +18,6 @@ func writeClients(w io.Writer, clients attest.FleetClients) {
 	defer table.Flush()
 	for _, name := range clients.Names() {
 		c := clients[name]
-		table.Row(name, c.Present, c.Governed, cmp.Or(c.Strength, "cannot be governed"), c.SeenRunning, c.Versions.String())
+		table.Row(name, c.Present, c.Governed, c.Hold(), c.SeenRunning, c.Versions.String())
 	}
 }

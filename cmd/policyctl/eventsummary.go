@@ -83,5 +83,5 @@ func writeRuleUsage(w io.Writer, rules []api.Usage) {
 		}
 	}
 	table.Flush()
-	fmt.Fprintln(w, "\nDeny mode would have blocked what was only logged.")
+	fmt.Fprintln(w, "\n"+onlyLogged)
 }

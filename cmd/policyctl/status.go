@@ -78,7 +78,7 @@ func init() {
 	cmd.Flags().StringVar(&state, "state", "", "list only the devices in this state, or count only their --rules")
 	cmd.Flags().StringVar(&group, "group", "", "list only the devices in this group, or count only their --rules")
 	cmd.Flags().UintVarP(&limit, "limit", "n", 50, "how many devices to list, up to 10000")
-	cmd.Flags().BoolVar(&rules, "rules", false, "show how often each guard rule matched, and so what deny mode would block")
+	cmd.Flags().BoolVar(&rules, "rules", false, "show how often each guard rule matched")
 	cmd.Flags().StringVar(&since, "since", "", "with --rules: count the uploaded events of a period, such as 7d, with users and samples")
 	root.AddCommand(cli.JSONFlag(cmd))
 }
@@ -89,7 +89,9 @@ func (s fleetStatus) write(w io.Writer) {
 		return
 	}
 	release := fmt.Sprint("Release ", s.Release)
-	if s.Policy != s.Release { // a renewal or a change of keys. The rows give the release that published a device's policy.
+	if s.Rollout != nil && s.Rollout.Phase == rollout.Halted {
+		release += fmt.Sprint(", halted and back at the policy of release ", s.Rollout.Current)
+	} else if s.Policy != s.Release { // a renewal or a change of keys. The rows give the release that published a device's policy.
 		release += fmt.Sprint(", with the policy of release ", s.Policy)
 	}
 	fmt.Fprintf(w, "%s. %s\n", release, summarize(s.Status))
@@ -166,6 +168,8 @@ func printRules(cmd *cobra.Command, session *admin.Session, query url.Values) er
 	})
 }
 
+const onlyLogged = "A call is only logged in log mode, by a rule that logs, or under a grant. policyctl replay shows what deny mode would stop."
+
 func writeRules(w io.Writer, rules map[string]api.RuleTotals) {
 	if len(rules) == 0 {
 		fmt.Fprintln(w, "No device has reported a guard rule matching.")
@@ -177,5 +181,5 @@ func writeRules(w io.Writer, rules map[string]api.RuleTotals) {
 		table.Row(name, rule.Denied, rule.Asked, rule.Logged, rule.Devices)
 	}
 	table.Flush()
-	fmt.Fprintln(w, "\nDeny mode would have blocked what was only logged. Counts run from when each device joined;\nfor a period, with users and sample commands, add --since 7d.")
+	fmt.Fprintln(w, "\n"+onlyLogged+"\nCounts run from when each device joined; for a period, with users and sample commands, add --since 7d.")
 }

@@ -151,6 +151,7 @@ It would newly deny 5 calls by 2 people on 3 devices:
   no-make: 5 calls by 2 people on 3 devices
         3  make test
         1  make
+        1  (other calls)
 `, text.String()); diff != "" {
 		t.Error(diff)
 	}

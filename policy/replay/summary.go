@@ -185,8 +185,13 @@ func (c Changed) writeText(w io.Writer, verb string) {
 	}
 	for _, rule := range c.Rules {
 		fmt.Fprintf(w, "  %s: %s\n", display.Text(rule.Name), rule.describeWithDoubt())
+		others := rule.Calls
 		for _, example := range rule.Examples {
 			fmt.Fprintf(w, "  %7d  %s\n", example.Calls, display.Text(example.Text))
+			others -= example.Calls
+		}
+		if len(rule.Examples) > 0 && others > 0 {
+			fmt.Fprintf(w, "  %7d  (other calls)\n", others)
 		}
 	}
 }
