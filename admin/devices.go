@@ -14,7 +14,6 @@ import (
 	"example.com/policyd/sync/wire"
 )
 
-
 // FindDevice returns the one device that has this id, name or serial number, looking at each standing in turn.
 func (s *Session) FindDevice(ctx context.Context, text string, standings ...api.Standing) (api.Device, error) {
 	for _, standing := range standings {

@@ -95,7 +95,7 @@ type eventSearch struct {
 	api.EventQuery
 	patterns  []string
 	anyOf     []string // more patterns, of which one is enough
-	low, high int64 // of the seqs that are left to search
+	low, high int64    // of the seqs that are left to search
 	page      EncodedPage
 	size      int
 }
