@@ -11,23 +11,7 @@ import (
 )
 
 func init() {
-	add("lint", "time for `policyctl lint`", lint)
 	add("commands", "CPU for each command at ten times the usual size, with the server's for its requests", commands)
-}
-
-func lint(r *run) {
-	counts := []int{200, 2000}
-	dirs, spent := []string{r.TempDir(), r.TempDir()}, make([]costs, 2)
-	for i, count := range counts {
-		rig.WriteFiles(r, dirs[i], hooksWithScripts(count/2))
-	}
-	for range 7 {
-		for i, dir := range dirs {
-			cost, _ := r.measure(rig.Command(r, nil, "policyctl", "lint", dir))
-			spent[i] = append(spent[i], cost)
-		}
-	}
-	beside("2,000 files, half hooks and half scripts", spent[1].median().wall, "200 files", spent[0].median().wall, 10)
 }
 
 // commands gives each round a new copy of the company, as most commands change something.

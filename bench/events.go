@@ -33,10 +33,10 @@ const (
 func init() {
 	const about = "simulated devices upload a month of tool calls, 100 to a request, and an admin searches them"
 	add("events-sqlite", about, func(r *run) { r.events(*mostEvents, rig.New(r)) })
-	add("events-postgres", about+"; a quarter as many, on two replicas and PostgreSQL, whose own CPU is not counted", func(r *run) {
+	add("events-postgres", about+"; a fifth as many, on two replicas and PostgreSQL, whose own CPU is not counted", func(r *run) {
 		r.Setenv("POLICY_SERVER_DATABASE", testenv.StartPostgres(r).NewDatabase())
 		company := rig.New(r)
-		r.events(*mostEvents/4, company, rig.StartServer(r, company.Server.Data))
+		r.events(*mostEvents/5, company, rig.StartServer(r, company.Server.Data))
 	})
 }
 

@@ -35,7 +35,7 @@ func compareSyncs(r *run) {
 	for _, program := range []string{"policyd", "policy-guard"} {
 		var starts costs
 		for range 31 {
-			spent, _ := r.measure(rig.Command(r, nil, program, "version"))
+			spent, _ := r.measure(rig.Command(r, nil, program, "--version"))
 			starts = append(starts, spent)
 		}
 		figure("starting "+program+", to print its version", starts.median().cpu)
