@@ -110,3 +110,25 @@ func TestARestoredServerGetsItsEventsBack(t *testing.T) {
 	}
 	expectAllOnce(t, company, device)
 }
+
+func TestARestoreBringsNoErasedEventBack(t *testing.T) {
+	company := rig.New(t)
+	device, _ := running(t, company, uploading("all"))
+	bash(t, device, "echo erased before")
+	await(t, company, 1)
+	backup := filepath.Join(t.TempDir(), "backup.db")
+	rig.Run(t, rig.Command(t, nil, "policy-server", "backup", backup, "--data", company.Server.Data)).OK()
+	bash(t, device, "echo erased after")
+	for _, e := range await(t, company, 2) {
+		company.Ctl("events", "erase", e.ID, "--yes").OK()
+	}
+
+	company.Server.Stop()
+	rig.Run(t, rig.Command(t, nil, "policy-server", "restore", backup, "--data", company.Server.Data)).OK()
+	company.Server.Restart()
+	bash(t, device, "echo kept")
+	await(t, company, 1, "--text", "kept")
+	if left := search(t, company).Events; len(left) != 1 {
+		t.Errorf("%+v", left)
+	}
+}
