@@ -132,6 +132,7 @@ func TestADevicesPageReadsOnlyItsRecentEvidence(t *testing.T) {
 func TestAReinstalledMachineCountsOnce(t *testing.T) {
 	s := simulate(t)
 	old := s.enrol(2, bundle.DefaultGroup, fleetsim.Laptop)[0]
+	time.Sleep(time.Second) // a receipt has whole seconds
 	s.enrol(1, bundle.DefaultGroup, fleetsim.Laptop)
 	s.Ctl("status").Expect(0, "2 devices: 2 compliant", "joined again: 1")
 	s.Ctl("devices", "--standing", "replaced").Expect(0, string(old.ID))
@@ -142,8 +143,8 @@ func TestAReinstalledMachineCountsOnce(t *testing.T) {
 	s.sync(s.devices[1:]...)
 	s.Ctl("rollout", "status", "--wait").Expect(0, "2 of 2 installed")
 
-	time.Sleep(time.Second) // a receipt has whole seconds
-	s.sync(old)             // as with dual boot
+	time.Sleep(time.Second)
+	s.sync(old) // as with dual boot
 	s.Ctl("status").Expect(0, "3 devices: 3 compliant")
 }
 

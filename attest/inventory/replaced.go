@@ -56,9 +56,9 @@ func Replaced(devices []Enrolment, now time.Time) map[bundle.DeviceID]time.Time 
 	return replaced
 }
 
-// endedBefore allows for the whole seconds of a receipt.
+// endedBefore allows for the whole seconds of a receipt. Of two devices that joined in one second, neither is known to be the later.
 func (e *Enrolment) endedBefore(next *Enrolment) bool {
-	return !e.Heard.Truncate(time.Second).After(next.Joined)
+	return e.Joined.Before(next.Joined) && !e.Heard.Truncate(time.Second).After(next.Joined)
 }
 
 // needsAnAdmin reports whether the device last told of a breach, or spoke from another machine with a copy of its key.

@@ -33,3 +33,11 @@ func TestADeviceThatMayStillBeWrongIsNotReplaced(t *testing.T) {
 		}
 	}
 }
+
+func TestDevicesThatJoinedInOneSecondBothCount(t *testing.T) {
+	joined := time.Date(2027, 1, 4, 9, 0, 0, 0, time.UTC)
+	devices := []Enrolment{{ID: "a", Name: "laptop", Joined: joined, Heard: joined}, {ID: "b", Name: "laptop", Joined: joined, Heard: joined}}
+	if replaced := Replaced(devices, joined.Add(time.Minute)); len(replaced) != 0 {
+		t.Errorf("replaced: %v", replaced)
+	}
+}
