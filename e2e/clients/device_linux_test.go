@@ -43,7 +43,7 @@ func TestTheFleetShowsWhatIsPresentAndWhatRan(t *testing.T) {
 		t.Errorf("one read counts as %+v, on a device that is %s", status.Rules, status.Devices[0].State)
 	}
 
-	if shown := company.Ctl("status").Expect(0, "1 compliant", "ungoverned: cursor", "policyd: ").OK(); !regexp.MustCompile(`cursor +1 +0 +advisory`).MatchString(shown) {
+	if shown := company.Ctl("status").Expect(0, "1 compliant", "ungoverned: cursor", "policyd: ").OK(); !regexp.MustCompile(`cursor +1 +0 +not governed`).MatchString(shown) {
 		t.Errorf("no row for Cursor in:\n%s", shown)
 	}
 	company.Ctl("devices", "--client", "Cursor", "--ungoverned").Expect(0, "ungoverned: cursor")
