@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -173,6 +174,15 @@ func (m *Manifest) Policies() []*Policy {
 func (m *Manifest) Newest() *Policy {
 	policies := m.Policies()
 	return policies[len(policies)-1]
+}
+
+// Aborts reports whether the release withdraws the policy that an earlier one was rolling out, for the one that the other devices run.
+func (m *Manifest) Aborts(earlier *Manifest) bool {
+	if earlier.Rollout == nil || m.Rollout != nil {
+		return false
+	}
+	next := earlier.Rollout.Next.Version
+	return m.Current.Version != next && m.Current.Replaces != next && reflect.DeepEqual(m.Current.Groups, earlier.Current.Groups)
 }
 
 // Bundles lists every bundle that the release names, sorted.

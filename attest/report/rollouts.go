@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +29,7 @@ func EndOfRollout(m *bundle.Manifest, manifest func(version int64) *bundle.Manif
 		case later.Current.Version == m.Version || later.Newest().Version != m.Version && later.Newest().Replaces == m.Version:
 			return RolledOut, later.Version
 		case later.Newest().Version == m.Version:
-		case later.Rollout == nil && reflect.DeepEqual(later.Current.Groups, m.Current.Groups):
+		case later.Aborts(m):
 			return Aborted, later.Version
 		default:
 			return Superseded, later.Version

@@ -83,7 +83,7 @@ func replacedPolicy(before, after *bundle.Manifest) *bundle.Policy {
 	if after.Rollout != nil {
 		return &after.Current
 	}
-	if after.Current.Replaces == before.Newest().Version || effect.Aborts(before, after) {
+	if after.Current.Replaces == before.Newest().Version || after.Aborts(before) {
 		return before.Newest()
 	}
 	return &before.Current

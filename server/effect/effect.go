@@ -32,7 +32,7 @@ func Of(after *bundle.Manifest, history History) (effects []string) {
 		} else if old != nil && plan.Promoted > old.Promoted {
 			say("promotes release %d to stage %d", policy.Version, plan.Promoted+1)
 		}
-	case Aborts(before, after):
+	case after.Aborts(before):
 		say("aborts the rollout of release %d, with a rollback to the policy of release %d", old.Next.Version, before.Current.Version)
 	case earlier != 0 && plan == nil:
 		say("is a rollback to the policy of release %d", earlier)
@@ -54,15 +54,6 @@ func Of(after *bundle.Manifest, history History) (effects []string) {
 		say("keeps the policy of release %d", policy.Version)
 	}
 	return effects
-}
-
-// Aborts reports whether a release withdraws a policy that had not finished its rollout, for the one that the other devices run.
-func Aborts(before, after *bundle.Manifest) bool {
-	if before.Rollout == nil || after.Rollout != nil {
-		return false
-	}
-	next := before.Rollout.Next.Version
-	return after.Current.Version != next && after.Current.Replaces != next && reflect.DeepEqual(after.Current.Groups, before.Current.Groups)
 }
 
 // NewlyRevoked returns the devices that a release is the first to revoke.
