@@ -27,10 +27,16 @@ type pastErasure struct {
 	happened int64
 }
 
-// covers reports whether the erasure names an event, and came after it.
-func (e pastErasure) covers(row *eventRow) bool {
-	lacked := func(term string) bool { return !strings.Contains(row.terms, termEnd+term+termEnd) }
-	return row.happened <= e.happened && !slices.ContainsFunc(e.terms(), lacked)
+// mark marks the rows that the erasure names, and came after.
+func (e pastErasure) mark(rows []eventRow) {
+	terms := e.terms()
+	for i := range rows {
+		row := &rows[i]
+		lacked := func(term string) bool { return !strings.Contains(row.terms, termEnd+term+termEnd) }
+		if row.happened <= e.happened && !slices.ContainsFunc(terms, lacked) {
+			row.erased = true
+		}
+	}
 }
 
 func (e pastErasure) terms() termList { return wantedTerms(api.EventFilter{User: e.User, ID: e.ID}) }
@@ -50,8 +56,8 @@ func (s *Store) markErased(ctx context.Context, rows []eventRow) error {
 	}
 	oldest := slices.MinFunc(rows, func(a, b eventRow) int { return cmp.Compare(a.happened, b.happened) })
 	erasures, err := s.erasures(ctx, oldest.happened)
-	for i := range rows {
-		rows[i].erased = slices.ContainsFunc(erasures, func(e pastErasure) bool { return e.covers(&rows[i]) })
+	for _, erasure := range erasures {
+		erasure.mark(rows)
 	}
 	return err
 }
