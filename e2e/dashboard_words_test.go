@@ -2,10 +2,7 @@ package e2e
 
 import (
 	"html"
-	"io"
 	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -24,25 +21,19 @@ import (
 // pageReader reads the dashboard as its admin, with no browser.
 type pageReader struct {
 	*rig.Company
-	t      *testing.T
-	client *http.Client
+	t    *testing.T
+	read func(page string) string
 }
 
 func newPageReader(t *testing.T) pageReader {
-	r := pageReader{rig.New(t), t, &http.Client{Jar: testfleet.Must(cookiejar.New(nil))}}
-	reply, err := r.client.PostForm(r.Server.URL+"/signin", url.Values{"token": {r.Server.Token()}})
-	testenv.Check(t, err)
-	testenv.Check(t, reply.Body.Close())
-	return r
+	company := rig.New(t)
+	return pageReader{company, t, company.Server.Dashboard()}
 }
 
 // shows returns a page's HTML, which must have each text, or lack it if the text starts with "!".
 func (r pageReader) shows(page string, texts ...string) string {
 	r.t.Helper()
-	reply, err := r.client.Get(r.Server.URL + "/" + page)
-	testenv.Check(r.t, err)
-	defer reply.Body.Close()
-	shown := html.UnescapeString(string(testfleet.Must(io.ReadAll(reply.Body))))
+	shown := html.UnescapeString(r.read(page))
 	for _, text := range texts {
 		if text, unwanted := strings.CutPrefix(text, "!"); strings.Contains(shown, text) == unwanted {
 			r.t.Errorf("%q: want %q to be there: %t\n%s", page, text, !unwanted, shown)

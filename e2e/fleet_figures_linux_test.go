@@ -2,11 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +16,6 @@ import (
 	"example.com/policyd/server/rollout"
 	"example.com/policyd/testkit/rig"
 	"example.com/policyd/testkit/testenv"
-	"example.com/policyd/testkit/testfleet"
 )
 
 func (s *simulation) report(d *fleetsim.Device, edit func(*attest.Report)) {
@@ -28,13 +24,7 @@ func (s *simulation) report(d *fleetsim.Device, edit func(*attest.Report)) {
 }
 
 // page returns a page of the dashboard, as the first admin sees it.
-func (s *simulation) page(name string) string {
-	browser := &http.Client{Jar: testfleet.Must(cookiejar.New(nil))}
-	reply, err := browser.PostForm(s.Server.URL+"/signin", url.Values{"token": {s.Server.Token()}, "next": {name}})
-	testenv.Check(s.t, err)
-	defer reply.Body.Close()
-	return string(testfleet.Must(io.ReadAll(reply.Body)))
-}
+func (s *simulation) page(name string) string { return s.Server.Dashboard()(name) }
 
 const oneStage = "groups: {pilot: {}}\nrollout: {stages: [{percent: 100, soak: 0s, failureBudget: 10}]}"
 

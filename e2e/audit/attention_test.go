@@ -1,10 +1,6 @@
 package audit_test
 
 import (
-	"io"
-	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -30,14 +26,8 @@ func TestTheSameMachinesNeedAttentionEverywhere(t *testing.T) {
 	w.write("list.csv", "Name\nall-well\nmended\ntampered\nwith-cursor\nin-a-drawer\n")
 	w.ctl(0, "inventory", "add", "list.csv", "--date", date(0))
 
-	browser := &http.Client{Jar: testfleet.Must(cookiejar.New(nil))}
-	text := func(reply *http.Response, err error) string {
-		w.check(err)
-		defer reply.Body.Close()
-		return regexp.MustCompile(`<[^>]*>`).ReplaceAllString(string(testfleet.Must(io.ReadAll(reply.Body))), "")
-	}
-	overview := text(browser.PostForm(server.URL+"/signin", url.Values{"token": {server.Token()}})) //nolint:bodyclose // text does
-	list := text(browser.Get(server.URL + "/devices?only=attention"))                               //nolint:bodyclose // text does
+	text := dashboardText(server)
+	overview, list := text(""), text("devices?only=attention")
 	report, _ := w.ctl(0, "report")
 	attention, remarks, _ := strings.Cut(report, "WITH REMARKS")
 	for view, count := range map[string]string{overview: "All 3", list: "need attention 3", attention: "3 machines"} {

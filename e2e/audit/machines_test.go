@@ -1,10 +1,6 @@
 package audit_test
 
 import (
-	"io"
-	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -53,15 +49,16 @@ func TestEveryProgramCountsTheSameMachines(t *testing.T) {
 		contains(t, why, "1 of 4 listed machines")
 	}
 
-	browser := &http.Client{Jar: testfleet.Must(cookiejar.New(nil))}
-	text := func(reply *http.Response, err error) string {
-		w.check(err)
-		defer reply.Body.Close()
-		return regexp.MustCompile(`<[^>]*>`).ReplaceAllString(string(testfleet.Must(io.ReadAll(reply.Body))), "")
-	}
-	contains(t, text(browser.PostForm(server.URL+"/signin", url.Values{"token": {server.Token()}})), "3 of 6 machines") //nolint:bodyclose // text does
-	contains(t, text(browser.Get(server.URL+"/devices")), "Devices 6")                                                  //nolint:bodyclose // text does
-	contains(t, text(browser.Get(server.URL+"/report?format=html")), "3 of 6 machines")                                 //nolint:bodyclose // text does
+	text := dashboardText(server)
+	contains(t, text(""), "3 of 6 machines")
+	contains(t, text("devices"), "Devices 6")
+	contains(t, text("report?format=html"), "3 of 6 machines")
+}
+
+// dashboardText returns a function that reads a page without its tags.
+func dashboardText(server *rig.Server) func(page string) string {
+	read, tag := server.Dashboard(), regexp.MustCompile(`<[^>]*>`)
+	return func(page string) string { return tag.ReplaceAllString(read(page), "") }
 }
 
 func TestOneDeviceCannotSwellAReportOrFloodOutALapse(t *testing.T) {

@@ -1,10 +1,6 @@
 package device
 
 import (
-	"io"
-	"net/http"
-	"net/http/cookiejar"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -14,7 +10,6 @@ import (
 
 	"example.com/policyd/testkit/rig"
 	"example.com/policyd/testkit/testenv"
-	"example.com/policyd/testkit/testfleet"
 )
 
 func TestStatusReadsWhatIsInstalledNow(t *testing.T) {
@@ -45,17 +40,6 @@ func TestStatusReadsWhatIsInstalledNow(t *testing.T) {
 	}
 }
 
-func dashboardPage(t *testing.T, server *rig.Server, page string) string {
-	browser := http.Client{Jar: testfleet.Must(cookiejar.New(nil))}
-	signedIn, err := browser.PostForm(server.URL+"/signin", url.Values{"token": {server.Token()}})
-	testenv.Check(t, err)
-	defer signedIn.Body.Close()
-	reply, err := browser.Get(server.URL + page)
-	testenv.Check(t, err)
-	defer reply.Body.Close()
-	return string(testfleet.Must(io.ReadAll(reply.Body)))
-}
-
 func TestEveryViewTellsEnforcingFromOnlyLogging(t *testing.T) {
 	t.Parallel()
 	company := rig.New(t)
@@ -65,7 +49,7 @@ func TestEveryViewTellsEnforcingFromOnlyLogging(t *testing.T) {
 	policyd := func(args ...string) func() string { return func() string { return device.Policyd(args...).OK() } }
 	policyctl := func(args ...string) func() string { return func() string { return company.Ctl(args...).OK() } }
 	page := func(page string) func() string {
-		return func() string { return dashboardPage(t, company.Server, page) }
+		return func() string { return company.Server.Dashboard()(page) }
 	}
 	views := []struct {
 		show               func() string
@@ -82,9 +66,9 @@ func TestEveryViewTellsEnforcingFromOnlyLogging(t *testing.T) {
 		{policyctl("report"), "the guard blocks nothing on 1 device", ""},
 		{policyctl("report", "--format", "csv"), ",logging,", ",enforcing,"},
 		{policyctl("report", "--format", "html"), "the guard only logs", ""},
-		{page("/"), "1 device</a> the guard only logs", ""},
-		{page("/devices"), "the guard only logs", ""},
-		{page("/device?id=" + string(device.Status().Device)), "<dd>logging</dd>", "<dd>enforcing</dd>"},
+		{page(""), "1 device</a> the guard only logs", ""},
+		{page("devices"), "the guard only logs", ""},
+		{page("device?id=" + string(device.Status().Device)), "<dd>logging</dd>", "<dd>enforcing</dd>"},
 	}
 	for _, view := range views {
 		if shown := view.show(); !strings.Contains(shown, view.logging) || view.enforcing != "" && strings.Contains(shown, view.enforcing) {

@@ -92,19 +92,27 @@ func TestKillsLoseAndRepeatNothingOnTwoReplicas(t *testing.T) {
 	killInALoop(t, company.Company, company.Each...)
 }
 
+// backUp returns a function that restarts the server from a backup made now.
+func backUp(t *testing.T, company *rig.Company) (restore func()) {
+	backup := filepath.Join(t.TempDir(), "backup.db")
+	rig.Run(t, rig.Command(t, nil, "policy-server", "backup", backup, "--data", company.Server.Data)).OK()
+	return func() {
+		company.Server.Stop()
+		rig.Run(t, rig.Command(t, nil, "policy-server", "restore", backup, "--data", company.Server.Data)).OK()
+		company.Server.Restart()
+	}
+}
+
 func TestARestoredServerGetsItsEventsBack(t *testing.T) {
 	company := rig.New(t)
 	device, _ := running(t, company, uploading("all"))
 	bash(t, device, "echo before")
 	await(t, company, 1)
-	backup := filepath.Join(t.TempDir(), "backup.db")
-	rig.Run(t, rig.Command(t, nil, "policy-server", "backup", backup, "--data", company.Server.Data)).OK()
+	restore := backUp(t, company)
 	bash(t, device, "echo after")
 	await(t, company, 2)
 
-	company.Server.Stop()
-	rig.Run(t, rig.Command(t, nil, "policy-server", "restore", backup, "--data", company.Server.Data)).OK()
-	company.Server.Restart()
+	restore()
 	if left := search(t, company).Events; len(left) != 1 {
 		t.Fatalf("the backup has %d events", len(left))
 	}
@@ -116,16 +124,13 @@ func TestARestoreBringsNoErasedEventBack(t *testing.T) {
 	device, _ := running(t, company, uploading("all"))
 	bash(t, device, "echo erased before")
 	await(t, company, 1)
-	backup := filepath.Join(t.TempDir(), "backup.db")
-	rig.Run(t, rig.Command(t, nil, "policy-server", "backup", backup, "--data", company.Server.Data)).OK()
+	restore := backUp(t, company)
 	bash(t, device, "echo erased after")
 	for _, e := range await(t, company, 2) {
 		company.Ctl("events", "erase", e.ID, "--yes").OK()
 	}
 
-	company.Server.Stop()
-	rig.Run(t, rig.Command(t, nil, "policy-server", "restore", backup, "--data", company.Server.Data)).OK()
-	company.Server.Restart()
+	restore()
 	bash(t, device, "echo kept")
 	await(t, company, 1, "--text", "kept")
 	if left := search(t, company).Events; len(left) != 1 {
